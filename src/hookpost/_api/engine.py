@@ -1,0 +1,88 @@
+"""What a dispatcher and its tenant views share, and how async callers reach it."""
+
+import asyncio
+import contextvars
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from hookpost._base.process import PerProcess
+from hookpost._base.threads import in_new_thread
+from hookpost._queue import cancelling, history
+from hookpost._queue.context import Context
+from hookpost._queue.publishing import Published, Publisher
+from hookpost._worker.worker import Worker
+from hookpost.records import NewEvent, WebhookDelivery
+from hookpost.storage import HostConnection, _hosts
+
+T = TypeVar("T")
+
+
+class Engine:
+    def __init__(self, context: Context, make_worker: Callable[[], Worker]) -> None:
+        self.context = context
+        self.publisher = Publisher(context)
+        self.workers = PerProcess(make_worker)
+        # The host's default executor is small, and is the host's.
+        self.threads = PerProcess(lambda: ThreadPoolExecutor(32, "hookpost-publish"))
+
+    @property
+    def worker(self) -> Worker:
+        return self.workers.get()
+
+    def publish(self, new_events: Sequence[NewEvent], connection: object) -> list[Published]:
+        return self._publish(new_events, None if connection is None else _hosts.adapt(connection))
+
+    async def apublish(self, new_events: Sequence[NewEvent], connection: object) -> list[Published]:
+        loop = asyncio.get_running_loop()
+        if connection is None:
+            run = contextvars.copy_context().run
+            return await loop.run_in_executor(
+                self.threads.get(), run, self._publish, new_events, None
+            )
+        if _hosts.is_django(connection):
+            from asgiref.sync import sync_to_async
+
+            return await sync_to_async(self.publish)(new_events, connection)
+        host = _hosts.adapt(
+            connection, lambda call: asyncio.run_coroutine_threadsafe(call, loop).result()
+        )
+        # Not in the pool: transactions that wait for a lock could fill it and starve the holder.
+        published = in_new_thread("hookpost-publish", lambda: self._publish(new_events, host))
+        try:
+            return await asyncio.shield(published)
+        finally:
+            await _outlast_cancellation(published)
+
+    def send(self, new_event: NewEvent) -> list[WebhookDelivery]:
+        [published] = self._publish([new_event], None)
+        job_ids = [job.id for job in published.jobs]
+        self.worker.attempt(job_ids)
+        return history.deliveries_by_id(self.context, job_ids)
+
+    def end_work(self, webhook_id: str) -> None:
+        for rows in cancelling.cancel_all(self.context, webhook_id):
+            self.worker.on_delivery.call_with(rows)
+
+    async def off_loop(self, work: Callable[[], T]) -> T:
+        """Await a call that waits for the worker."""
+        self.worker.run_callbacks_on(asyncio.get_running_loop())
+        return await in_new_thread("hookpost-wait", work)
+
+    def _publish(
+        self, new_events: Sequence[NewEvent], host: HostConnection | None
+    ) -> list[Published]:
+        published = self.publisher.publish(new_events, host)
+        self.worker.wake()
+        return published
+
+
+async def _outlast_cancellation(future: asyncio.Future[T]) -> None:
+    """The host must not go on to roll back while a statement of ours may still follow."""
+    while not future.done():
+        try:
+            await asyncio.wait([future])
+        except asyncio.CancelledError:
+            continue
+    # A cancelled caller has no use for the error, and asyncio would log it as unseen.
+    future.exception()

@@ -1,0 +1,1 @@
+"""Plain values and small helpers that every other floor uses."""

@@ -1,0 +1,100 @@
+"""Checks for plain arguments. Each returns the clean value, or raises `InvalidInputError`."""
+
+import enum
+import re
+from collections.abc import Iterable, Mapping
+from itertools import islice
+from typing import Any, Final, TypeVar
+from uuid import UUID
+
+from hookpost._base import limits
+from hookpost.errors import InvalidInputError
+
+Key = str | int | UUID
+E = TypeVar("E", bound=enum.StrEnum)
+
+REDACTED = "[REDACTED]"
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
+
+class Unset(enum.Enum):
+    """Marks an argument that was left out, where `None` has a meaning of its own."""
+
+    UNSET = enum.auto()
+
+    def __repr__(self) -> str:
+        return "UNSET"
+
+
+UNSET: Final = Unset.UNSET
+
+
+def string(value: object, field: str, limit: int) -> str:
+    if not isinstance(value, str):
+        raise InvalidInputError(field, f"must be a string, not {type(value).__name__}")
+    if len(value) > limit:
+        raise InvalidInputError(field, f"is over the limit of {limit} characters; shorten it")
+    # Of a `str` enum, this gives the value and not the member's name.
+    return str.__str__(value)
+
+
+def text(value: object, field: str, limit: int) -> str:
+    """A string that every database can hold."""
+    checked = string(value, field, limit)
+    if _UNSTORABLE.search(checked):
+        raise InvalidInputError(field, "holds a NUL or a lone surrogate; remove it")
+    return checked
+
+
+def key(value: object, field: str) -> str | None:
+    if value is None:
+        return None
+    is_number = isinstance(value, int) and not isinstance(value, bool)
+    if isinstance(value, UUID) or (is_number and int.bit_length(value) <= 256):  # type: ignore[arg-type]
+        return str(value)
+    checked = text(value, field, limits.KEY)
+    if not checked.strip():
+        raise InvalidInputError(field, "is empty; give a value, or None for none")
+    if len(checked.encode()) > limits.KEY:
+        raise InvalidInputError(field, f"is over the limit of {limits.KEY} bytes; shorten it")
+    return checked
+
+
+def tenant(value: object) -> str:
+    """The stored form of a tenant, in which `None` is the empty string."""
+    checked = key(value, "tenant") or ""
+    # Trimming could merge two of the host's customers, and keeping the spaces could split one.
+    if checked != checked.strip():
+        raise InvalidInputError("tenant", "starts or ends with white space; remove it")
+    return checked
+
+
+def whole(value: object, field: str, least: int, most: int = 2**31 - 1) -> int:
+    if isinstance(value, bool) or not isinstance(value, int) or not least <= value <= most:
+        raise InvalidInputError(field, f"must be a whole number from {least} to {most}")
+    return value
+
+
+def flag(value: object, field: str) -> bool:
+    if not isinstance(value, bool):
+        raise InvalidInputError(field, f"must be True or False, not a {type(value).__name__}")
+    return value
+
+
+def choice(value: object, field: str, kind: type[E]) -> E:
+    try:
+        return kind(string(value, field, 100).strip().lower())
+    except ValueError:
+        raise InvalidInputError(field, f"must be one of: {', '.join(kind)}") from None
+
+
+def items(value: object, field: str, limit: int) -> list[Any]:
+    """A list from any iterable. One bare string is one item."""
+    if isinstance(value, (str, bytes)):
+        return [value]
+    if isinstance(value, Mapping) or not isinstance(value, Iterable):
+        raise InvalidInputError(field, f"must be a list, not {type(value).__name__}")
+    listed = list(islice(value, limit + 1))
+    if len(listed) > limit:
+        raise InvalidInputError(field, f"is over the limit of {limit} items; give fewer")
+    return listed

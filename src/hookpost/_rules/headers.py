@@ -1,0 +1,93 @@
+"""A webhook's custom headers: which are accepted, and how they are shown."""
+
+import re
+from collections.abc import Mapping
+
+from hookpost._base import checks, limits
+from hookpost._base.checks import REDACTED
+from hookpost.errors import InvalidInputError
+from hookpost.formats import Outgoing, WireFormat
+
+# Compressed answers are never expanded, so ask for none.
+FIXED = {
+    "Content-Type": "application/json",
+    "User-Agent": "hookpost",
+    "Accept-Encoding": "identity",
+}
+_FRAMING = (
+    "Connection",
+    "Content-Encoding",
+    "Content-Length",
+    "Expect",
+    "Host",
+    "Keep-Alive",
+    "Proxy-Authorization",
+    "Proxy-Connection",
+    "TE",
+    "Trailer",
+    "Transfer-Encoding",
+    "Upgrade",
+)
+_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_VALUE = re.compile(r"[\t\x20-\x7e]*")
+# Only known schemes stay visible: any other first word could be part of the secret.
+_SCHEME = re.compile(r"(api-?key|basic|bearer|bot|digest|key|oauth|splunk|ssws|token) +", re.I)
+
+
+def signed_by(format: WireFormat, message: Outgoing) -> dict[str, str]:
+    """The headers that differ from one attempt to the next."""
+    return {
+        **format.headers(message),
+        "X-Idempotency-Key": message.idempotency_key,
+        "Content-Length": str(len(message.body)),
+    }
+
+
+def names_signed_by(format: WireFormat) -> frozenset[str]:
+    sample = Outgoing(b"{}", [format.new_secret()], 0, "id", "type", "0" * 32, "id")
+    return frozenset(map(fold, signed_by(format, sample)))
+
+
+def fold(name: str) -> str:
+    """A name as a WSGI receiver tells it from others."""
+    return name.lower().replace("_", "-")
+
+
+def check_custom(value: object, signed_names: frozenset[str]) -> dict[str, str]:
+    if value is None:
+        return {}
+    if not isinstance(value, Mapping):
+        raise InvalidInputError("headers", "must map header names to values")
+    if len(value) > limits.HEADERS:
+        raise InvalidInputError("headers", f"are over the limit of {limits.HEADERS}; give fewer")
+    reserved = signed_names.union(map(fold, (*FIXED, *_FRAMING)))
+    checked: dict[str, str] = {}
+    for raw_name, raw_value in value.items():
+        name = checks.string(raw_name, "headers", limits.HEADER_NAME).strip(" \t")
+        if not _NAME.fullmatch(name):
+            raise InvalidInputError("headers", "hold an invalid name; use letters, digits and -")
+        if fold(name) in reserved:
+            raise InvalidInputError("headers", f"may not hold {name}, which hookpost controls")
+        if fold(name) in map(fold, checked):
+            raise InvalidInputError("headers", f"hold {name} twice; give it once")
+        text = checks.string(raw_value, "headers", limits.HEADER_BYTES).strip(" \t")
+        if not _VALUE.fullmatch(text):
+            raise InvalidInputError(
+                "headers", f"hold a line break or a non-ASCII character in {name}; remove it"
+            )
+        if REDACTED in text:
+            raise InvalidInputError("headers", f"hold {REDACTED} in {name}; give the real value")
+        checked[name] = text
+    if sum(len(name) + len(text) for name, text in checked.items()) > limits.HEADER_BYTES:
+        raise InvalidInputError("headers", f"are over the limit of {limits.HEADER_BYTES} bytes")
+    return checked
+
+
+def split_scheme(value: str) -> tuple[str, str]:
+    """`"Bearer abc"` is `("Bearer ", "abc")`."""
+    end = found.end() if (found := _SCHEME.match(value)) else 0
+    return value[:end], value[end:]
+
+
+def shown(headers: Mapping[str, str]) -> dict[str, str]:
+    return {name: split_scheme(value)[0] + REDACTED for name, value in headers.items()}

@@ -1,0 +1,47 @@
+"""Event types, and the patterns that select them. Matching ignores letter case."""
+
+import re
+
+from hookpost._base import checks, limits
+from hookpost.errors import InvalidInputError
+
+# A type also travels in a header, so it is visible ASCII.
+_PART = r"[^\x00-\x20\x7f-\U0010ffff.,*]+"
+_TYPE = re.compile(rf"{_PART}(\.{_PART})*")
+
+
+def check_type(value: object) -> str:
+    type = checks.string(value, "type", limits.TYPE).strip()
+    if not _TYPE.fullmatch(type):
+        raise InvalidInputError(
+            "type", f"{type!r} must be like order.paid: ASCII, with no space, comma or *"
+        )
+    return type
+
+
+def check_patterns(value: object) -> list[str]:
+    patterns = [
+        checks.string(pattern, "events", limits.TYPE).strip()
+        for pattern in checks.items(value, "events", limits.PATTERNS)
+    ]
+    if not patterns:
+        raise InvalidInputError("events", 'is empty; list some types, or "*" for all')
+    for pattern in patterns:
+        if pattern != "*" and not _TYPE.fullmatch(pattern.removesuffix(".*")):
+            raise InvalidInputError(
+                "events",
+                f"holds {pattern!r}; a pattern is one type (order.paid), a prefix (order.*) or *",
+            )
+    return list(dict.fromkeys(patterns))
+
+
+def folded(patterns: list[str]) -> set[str]:
+    return {pattern.lower() for pattern in patterns}
+
+
+def selecting(type: str) -> list[str]:
+    """Every folded pattern that selects this type, so that matching is a look-up."""
+    found = ["*", type := type.lower()]
+    while type := type.rpartition(".")[0]:
+        found.append(f"{type}.*")
+    return found

@@ -1,0 +1,93 @@
+"""A webhook's URL: what is accepted, and what of it is stored or shown."""
+
+import base64
+import re
+import socket
+from typing import NamedTuple
+from urllib.parse import unquote
+
+import httpx
+
+from hookpost._base import checks, limits
+from hookpost._rules.addresses import AddressPolicy
+from hookpost.errors import InvalidInputError
+
+_HOST_NAME = re.compile(r"(?=.{1,254}$)[\w-]{1,63}(\.[\w-]{1,63})*\.?", re.ASCII)
+_EMPTY_LOGIN = re.compile(r"\w+://:?@")
+
+
+class Target(NamedTuple):
+    url: str
+    """Without credentials or a fragment."""
+    login: str | None
+    """`user:password`. It is empty for `https://@host`, which removes a stored one."""
+
+
+def parse(value: object, field: str) -> httpx.URL:
+    """Read an http or https URL. No error repeats it, since it may hold a password."""
+    text = checks.text(str(value) if isinstance(value, httpx.URL) else value, field, limits.URL)
+    try:
+        url = httpx.URL(text.strip())
+        host = url.raw_host.decode("ascii")
+        has_host = bool(url.host)
+    except (httpx.InvalidURL, ValueError):
+        raise InvalidInputError(field, "is not a valid URL; check its host and port") from None
+    if url.scheme not in ("http", "https") or not has_host:
+        raise InvalidInputError(field, "must start with https:// or http://, and name a host")
+    if url.port is not None and not 0 < url.port < 65536:
+        raise InvalidInputError(field, "has a port outside 1 to 65535")
+    if "%" in host or not (":" in host or _HOST_NAME.fullmatch(host)):
+        raise InvalidInputError(field, "has an invalid host name; look for a stray dot or space")
+    # Parsing again drops a default port that a capitalised scheme hid.
+    return url.copy_with(fragment=None)
+
+
+def check_target(value: object, policy: AddressPolicy) -> Target:
+    url = parse(value, "url")
+    if url.scheme == "http" and not policy.allow_http:
+        raise InvalidInputError("url", "must use https; Dispatcher(allow_http=True) admits http")
+    named = _addresses_named(url.host)
+    if named and not any(map(policy.admits, named)):
+        raise InvalidInputError(
+            "url",
+            f"names {named[0]}, which is not a public address; "
+            f'Dispatcher(allow_networks=["{named[0]}"]) admits it',
+        )
+    if len(named) == 1 and named[0] != url.host:
+        raise InvalidInputError("url", f"has an ambiguous address; write it as {named[0]}")
+    login = login_of(url)
+    if login and checks.REDACTED in login:
+        raise InvalidInputError("url", f"holds {checks.REDACTED}; give the real credentials")
+    if login is None and _EMPTY_LOGIN.match(str(value).strip()):
+        login = ""
+    return Target(str(url.copy_with(userinfo=b"")), login)
+
+
+def _addresses_named(host: str) -> list[str]:
+    """The addresses that a host stands for without any look-up."""
+    host = host.rstrip(".")
+    if ":" in host:
+        return [host]
+    if host.rpartition(".")[2] == "localhost":
+        return ["127.0.0.1", "::1"]
+    try:
+        # Resolvers also read 2130706433, 127.1 and 0x7f.1 as addresses.
+        return [socket.inet_ntoa(socket.inet_aton(host))]
+    except OSError:
+        return []
+
+
+def login_of(url: httpx.URL) -> str | None:
+    user, _, password = url.userinfo.decode().partition(":")
+    if not user and not password:
+        return None
+    return unquote(f"{user}:{password}", errors="surrogateescape")
+
+
+def basic_auth(login: str) -> str:
+    return "Basic " + base64.b64encode(login.encode(errors="surrogateescape")).decode()
+
+
+def origin(url: str | httpx.URL) -> str:
+    parsed = httpx.URL(url)
+    return f"{parsed.scheme}://{parsed.netloc.decode()}"

@@ -1,0 +1,1 @@
+"""What hookpost tells its host about itself. No secret, payload or URL path passes here."""

@@ -1,0 +1,124 @@
+"""The thread that takes turns at the queue for as long as anyone wants work done."""
+
+import threading
+from collections.abc import Callable, Collection
+from queue import Empty, SimpleQueue
+
+from hookpost._queue.context import Context
+from hookpost._queue.turns import Turn, Turns
+from hookpost._rules.attempts import Result
+from hookpost._telemetry.health import Health
+from hookpost._worker.courier import Courier
+from hookpost._worker.retention import Retention
+from hookpost.errors import StorageError
+
+_AFTER_A_FAULT = 0.25
+
+MakeCourier = Callable[[Callable[[list[Result]], None]], Courier]
+
+
+class Demand:
+    """A caller's wish. With no `any_job` and no `jobs`, it is to see all in flight recorded."""
+
+    def __init__(self, *, any_job: bool = False, jobs: Collection[str] = ()) -> None:
+        self.any_job = any_job
+        self.jobs = frozenset(jobs)
+        self.attempts = 0
+        self.error: Exception | None = None
+        self.met = threading.Event()
+
+
+class Pump:
+    def __init__(
+        self,
+        context: Context,
+        health: Health,
+        make_courier: MakeCourier,
+        report: Callable[[Turn], None],
+    ) -> None:
+        self.running = False
+        """Whether to keep sending with no demand."""
+        self.demands: set[Demand] = set()
+        self._health = health
+        self._report = report
+        self._turns = Turns(context, health)
+        self._retention = Retention(context)
+        self._inbox: SimpleQueue[list[Result]] = SimpleQueue()
+        self._closed = False
+        self._orphaned = False
+        self.courier = make_courier(self._inbox.put)
+        self._thread = threading.Thread(target=self._run, name="hookpost-queue", daemon=True)
+        self._thread.start()
+
+    def wake(self) -> None:
+        if self._inbox.empty():
+            self._inbox.put([])
+
+    def end_when_idle(self) -> None:
+        """Safe to call from a finaliser."""
+        self._orphaned = True
+        self.wake()
+
+    def close(self, timeout: float) -> None:
+        self._closed = True
+        self.wake()
+        self._thread.join(timeout)
+
+    def _run(self) -> None:
+        wait: float | None = None
+        while not self._closed:
+            self._collect(wait)
+            demands = self.demands.copy()
+            if self.running or demands or self._turns.unfinished:
+                wait = self._serve(demands)
+            elif self._orphaned:
+                break
+            else:
+                wait = None
+        for demand in self.demands.copy():
+            self.meet(demand)
+        self.courier.close()
+
+    def _collect(self, wait: float | None) -> None:
+        try:
+            self._turns.hand_in(self._inbox.get(timeout=wait))
+            while not self._inbox.empty():
+                self._turns.hand_in(self._inbox.get())
+        except Empty:
+            pass
+
+    def _serve(self, demands: set[Demand]) -> float:
+        """Take one turn, and return how long to wait for the next."""
+        any_job = self.running or any(demand.any_job for demand in demands)
+        wanted = {id for demand in demands for id in demand.jobs}
+        try:
+            turn = self._turns.take(any_job=any_job, wanted=wanted)
+            if turn.started:
+                self.courier.send(turn.started)
+            for demand in demands:
+                demand.attempts += len(turn.started)
+            self._report(turn)
+            pruning = any_job and self._retention.step()
+        except Exception as error:
+            expected = isinstance(error, StorageError)
+            self._health.report("the worker", f"the worker is held up: {error}", trace=not expected)
+            for demand in demands:
+                if demand.any_job or demand.jobs:
+                    self.meet(demand, error)
+            return _AFTER_A_FAULT
+        self._health.clear("the worker")
+        for demand in demands:
+            if demand.jobs:
+                met = demand.jobs.isdisjoint(turn.awaited)
+            else:
+                met = not self._turns.unfinished and (
+                    not demand.any_job or (turn.idle and not pruning)
+                )
+            if met:
+                self.meet(demand)
+        return 0 if pruning else turn.next_in
+
+    def meet(self, demand: Demand, error: Exception | None = None) -> None:
+        self.demands.discard(demand)
+        demand.error = error
+        demand.met.set()

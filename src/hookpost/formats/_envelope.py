@@ -1,0 +1,40 @@
+"""What the built-in formats share in writing and reading an envelope."""
+
+import json
+import re
+from datetime import UTC, datetime
+
+from hookpost._base import checks, times
+from hookpost.errors import InvalidInputError
+
+_BRAND = re.compile(r"[A-Za-z0-9]+(-[A-Za-z0-9]+)*")
+_encode = json.JSONEncoder(ensure_ascii=False).encode
+
+
+def wrap(fields: dict[str, str], data_json: bytes) -> bytes:
+    """A JSON object of `fields`, then `data`."""
+    head = "".join([f'"{name}":{_encode(value)},' for name, value in fields.items()])
+    return b'{%b"data":%b}' % (head.encode(), data_json)
+
+
+def check_brand(value: str) -> str:
+    brand = checks.string(value, "brand", 64).strip()
+    if not _BRAND.fullmatch(brand):
+        raise InvalidInputError("brand", "goes into header names; use letters, digits and hyphens")
+    return brand
+
+
+def optional_text(value: object) -> str | None:
+    return value if isinstance(value, str) else None
+
+
+def optional_time(value: object) -> datetime | None:
+    try:
+        moment = datetime.fromisoformat(optional_text(value) or "")
+        return moment.astimezone(UTC) if moment.tzinfo else None
+    except (ValueError, OverflowError):
+        return None
+
+
+def signing_time(seconds: int) -> datetime:
+    return times.to_datetime(seconds * times.SECOND)

@@ -1,0 +1,106 @@
+"""What a wire format must offer, and what it is given."""
+
+import json
+import os
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, NoReturn, Protocol, runtime_checkable
+from uuid import UUID
+
+from hookpost.errors import InvalidInputError, VerificationError
+from hookpost.records import Event, ReceivedEvent
+
+
+class Outgoing(NamedTuple):
+    """One attempt, ready to be signed."""
+
+    body: bytes
+    secrets: Sequence[str]
+    """One secret. During a rotation's grace there are two, the new one last."""
+    timestamp: int
+    """Unix seconds."""
+    event_id: str
+    """As `WireFormat.event_id` wrote it."""
+    event_type: str
+    delivery_id: str
+    """The attempt's UUID as 32 hex digits."""
+    idempotency_key: str
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise ValueError(name)
+
+
+_decode = json.JSONDecoder(parse_constant=_refuse_constant).decode
+
+
+class Incoming(NamedTuple):
+    """One request, ready to be verified."""
+
+    body: bytes
+    headers: Mapping[str, str]
+    """Names are in lower case."""
+    secrets: Sequence[str]
+    """Any of these may match."""
+    now: float
+    """Unix seconds."""
+    tolerance: float
+    """Seconds."""
+
+    def json(self) -> dict[str, Any]:
+        """The body as a JSON object. Anything else is a `malformed` `VerificationError`."""
+        try:
+            parsed = _decode(self.body.decode())
+        except (ValueError, RecursionError):
+            raise VerificationError("malformed", "the body is not JSON") from None
+        if not isinstance(parsed, dict):
+            raise VerificationError("malformed", "the body is not a JSON object")
+        return parsed
+
+
+@runtime_checkable
+class WireFormat(Protocol):
+    """An envelope and its headers. Subclass it, and write `name`, `body` and `headers`."""
+
+    @property
+    @abstractmethod
+    def name(self) -> str:
+        """Stored with each event. A worker sends only the events that bear its format's name."""
+
+    @property
+    def supports_grace(self) -> bool:
+        """Whether `headers` has room for two signatures."""
+        return False
+
+    @abstractmethod
+    def body(self, event: Event) -> bytes:
+        """The JSON to send. Embed `event.data_json` as it is, and it is stored only once."""
+
+    @abstractmethod
+    def headers(self, message: Outgoing) -> dict[str, str]:
+        """The format's own headers. hookpost adds `Content-Type` and `X-Idempotency-Key`."""
+
+    def event_id(self, id: UUID) -> str:
+        """An event's id as receivers see it."""
+        return str(id)
+
+    def new_secret(self) -> str:
+        """A random secret."""
+        return "whsec_" + os.urandom(32).hex()
+
+    def key(self, secret: str) -> bytes:
+        """The signing key in a secret. Raises `InvalidInputError` if the secret holds none."""
+        return secret.encode()
+
+    def receive(self, request: Incoming) -> ReceivedEvent:
+        """Verify, then parse. Only a format that is passed to `hookpost.receive` needs this."""
+        raise InvalidInputError("format", f"{self.name} cannot receive; give it a receive method")
+
+
+def check_format(value: object) -> WireFormat:
+    # `isinstance` on a protocol is slow, so subclasses skip it.
+    if WireFormat in type(value).__mro__ or (
+        isinstance(value, WireFormat) and not isinstance(value, type)
+    ):
+        return value  # type: ignore[return-value]
+    raise InvalidInputError("format", "must be a WireFormat instance, such as StandardFormat()")

@@ -1,0 +1,68 @@
+"""Verify and parse a webhook request."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from hookpost._base import signatures
+from hookpost._base.signatures import Body, Moment
+from hookpost._base.times import Duration, to_seconds
+from hookpost.errors import InvalidInputError
+from hookpost.formats import Incoming, TimestampedFormat, WireFormat
+from hookpost.formats._protocol import check_format
+from hookpost.records import ReceivedEvent
+
+_DEFAULT_FORMAT = TimestampedFormat()
+
+
+def receive(
+    body: Body,
+    headers: Any,
+    secret: str | Sequence[str],
+    *,
+    format: WireFormat = _DEFAULT_FORMAT,
+    tolerance: Duration = 300,
+    now: Moment | None = None,
+) -> ReceivedEvent:
+    """Verify a request, then parse it.
+
+    Args:
+        body: The raw request body, before any parsing.
+        headers: A framework's headers, a WSGI environ, or ASGI's list of byte pairs.
+        secret: The webhook's secret, or a list of which any may match.
+        format: The sender's wire format.
+        tolerance: How far the signing time may lie from `now`, either way.
+        now: Unix seconds or an aware datetime. The default is the real time.
+
+    Raises:
+        VerificationError: The request is not authentic, or not in this format.
+        InvalidInputError: The caller made a mistake, such as an empty secret.
+    """
+    request = Incoming(
+        signatures.check_body(body),
+        _read_headers(headers),
+        signatures.check_secrets(secret),
+        signatures.unix_time(now, "now"),
+        to_seconds(tolerance, "tolerance"),
+    )
+    return check_format(format).receive(request)
+
+
+def _read_headers(headers: Any) -> dict[str, str]:
+    """Lower-case names and trimmed values. Of a repeated header, the last counts."""
+    found = {}
+    try:
+        if isinstance(headers, (str, bytes)):
+            raise TypeError
+        for name, value in headers.items() if hasattr(headers, "items") else headers:
+            if isinstance(name, bytes):
+                name = name.decode("latin-1")
+            if isinstance(value, bytes):
+                value = value.decode("latin-1")
+            # A WSGI environ also holds streams and flags.
+            if isinstance(value, str):
+                found[name.lower().removeprefix("http_").replace("_", "-")] = value.strip()
+    except (TypeError, ValueError, AttributeError):
+        raise InvalidInputError(
+            "headers", "must be all of the request's headers, as a mapping or as name-value pairs"
+        ) from None
+    return found

@@ -1,0 +1,171 @@
+"""The frozen records that hookpost hands to its host."""
+
+import json
+from datetime import datetime, timedelta
+from enum import StrEnum
+from functools import cached_property
+from typing import Any
+from uuid import UUID
+
+import attrs
+
+from hookpost._base import times
+
+
+class WebhookState(StrEnum):
+    """`paused` queues deliveries and holds them. `disabled` queues nothing."""
+
+    ACTIVE = "active"
+    PAUSED = "paused"
+    DISABLED = "disabled"
+
+
+class DeliveryStatus(StrEnum):
+    """`pending` is queued or in flight. `success` is a 2xx within the timeout."""
+
+    PENDING = "pending"
+    SUCCESS = "success"
+    FAILED = "failed"
+
+
+def _as_json(record: attrs.AttrsInstance) -> dict[str, Any]:
+    def plain(value: object) -> object:
+        if isinstance(value, datetime):
+            return times.to_text(value)
+        if isinstance(value, (UUID, StrEnum)):
+            return str(value)
+        return list(value) if isinstance(value, tuple) else value
+
+    return {name: plain(value) for name, value in attrs.asdict(record, recurse=False).items()}
+
+
+@attrs.frozen
+class Webhook:
+    """A receiver's address and what it subscribes to. It never holds a secret."""
+
+    id: UUID
+    url: str
+    """Without any `user:password@`."""
+    events: tuple[str, ...]
+    tenant: str | None
+    state: WebhookState
+    headers: dict[str, str] = attrs.field(hash=False)
+    """The custom headers, with their values redacted."""
+    has_credentials: bool
+    """Whether the URL came with `user:password@`."""
+    description: str
+    metadata: dict[str, Any] = attrs.field(hash=False)
+    rate_limit: float | None
+    consecutive_failures: int
+    failing_since: datetime | None
+    disabled_reason: str | None
+    created_at: datetime
+    updated_at: datetime
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields as JSON values."""
+        return _as_json(self)
+
+
+@attrs.frozen
+class NewEvent:
+    """One event for `publish_many`. The fields are `publish`'s arguments."""
+
+    type: str
+    data: Any
+    tenant: str | int | UUID | None = attrs.field(default=None, kw_only=True)
+    summary: str | None = attrs.field(default=None, kw_only=True)
+    dedupe_key: str | int | UUID | None = attrs.field(default=None, kw_only=True)
+    order_key: str | int | UUID | None = attrs.field(default=None, kw_only=True)
+
+
+@attrs.frozen
+class Event:
+    """A stored event."""
+
+    id: UUID
+    type: str
+    tenant: str | None
+    summary: str
+    dedupe_key: str | None
+    order_key: str | None
+    created_at: datetime
+    data_json: bytes = attrs.field(repr=False)
+    """The data as it was serialised, once, by `publish`."""
+
+    @cached_property
+    def data(self) -> Any:
+        """The data as a receiver reads it."""
+        return json.loads(self.data_json)
+
+
+@attrs.frozen
+class WebhookDelivery:
+    """One attempt to send one event to one webhook."""
+
+    id: UUID
+    webhook_id: UUID
+    system_event_id: UUID
+    """The event's id."""
+    attempt: int
+    """Counts from 1."""
+    status: DeliveryStatus
+    request_headers: dict[str, str] = attrs.field(hash=False, repr=False)
+    """As sent, and empty until then. Custom values are redacted."""
+    request_body: Any = attrs.field(hash=False, repr=False)
+    """The JSON sent, parsed."""
+    response_status: int | None
+    response_headers: dict[str, str] | None = attrs.field(hash=False, repr=False)
+    """Names are in lower case, and cookies are redacted."""
+    response_body: str | None = attrs.field(repr=False)
+    error: str | None
+    """`None` when a status came back. Otherwise it starts with its kind, such as `timeout`."""
+    duration_ms: int | None
+    delivered_at: datetime | None
+    """When the call ended, well or badly."""
+    next_retry_at: datetime | None
+    """On a failed attempt, when its retry was set for."""
+    metadata: dict[str, Any] = attrs.field(hash=False)
+    """`replay_of`, `response_body_truncated` and `response_headers_truncated`, where they apply."""
+    created_at: datetime
+    updated_at: datetime
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields as JSON values."""
+        return _as_json(self)
+
+
+@attrs.frozen(kw_only=True)
+class ReceivedEvent:
+    """A request that `receive` verified. What its format does not carry is `None`."""
+
+    id: str | None
+    type: str | None
+    data: Any = attrs.field(hash=False)
+    idempotency_key: str | None
+    """The same on every retry, and new on a replay. Drop repeats by it."""
+    signed_at: datetime | None = None
+    created: datetime | None = None
+    summary: str | None = None
+    delivery_id: str | None = None
+
+
+@attrs.frozen
+class Stats:
+    """The queue over all workers, and the health of this process's worker.
+
+    The figures are `None` while the storage cannot be read.
+    """
+
+    running: bool
+    """Whether this process's worker is started."""
+    healthy: bool
+    problems: tuple[str, ...]
+    """Why it is not healthy."""
+    backlog: int | None = None
+    """Deliveries that are queued or scheduled, and not in flight."""
+    scheduled: int | None = None
+    """The part of the backlog that waits for a set time, such as a retry."""
+    in_flight: int | None = None
+    oldest_due_age: timedelta | None = None
+    """How long the oldest due delivery has waited, or zero. Paused webhooks do not count."""
