@@ -3,17 +3,15 @@
 from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
-from uuid import UUID
 
 from hookpost._base import checks, ids, limits
 from hookpost._base.process import PerProcess
 from hookpost._base.rows import EventRow, JobRow
-from hookpost._base.times import to_datetime
 from hookpost._queue import lookups, views
 from hookpost._queue.context import Context
 from hookpost._queue.grouping import Grouper
 from hookpost._rules import chains, patterns, payload
-from hookpost._rules.summary import summarise
+from hookpost._rules.drafts import draft
 from hookpost._telemetry import otel
 from hookpost.errors import ConflictError, InvalidInputError, StorageError
 from hookpost.records import Event, NewEvent, WebhookDelivery
@@ -48,8 +46,8 @@ class Publisher:
 
         def work(trace: str | None, tx: Transaction) -> WebhookDelivery:
             tenant = lookups.open_webhook(tx, webhook_id).tenant or None
-            [draft] = self._drafts([NewEvent("test.ping", data, tenant=tenant)], trace)
-            row = draft.row._replace(is_ping=1)
+            [ping] = self._drafts([NewEvent("test.ping", data, tenant=tenant)], trace)
+            row = ping.row._replace(is_ping=1)
             [job] = _first_jobs(row, [webhook_id])
             tx.add_events([row])
             tx.save_jobs([job])
@@ -59,12 +57,13 @@ class Publisher:
             return self._context.write(partial(work, trace))
 
     def _drafts(self, new_events: Sequence[NewEvent], trace: str | None) -> list[Published]:
+        format, limit = self._context.format, self._context.max_payload_bytes
         now = self._context.now()
         drafts: list[Published] = []
         room = limits.BATCH_BYTES
         for id, new in zip(ids.many(now, len(new_events)), new_events, strict=True):
             try:
-                drafts.append(self._draft(id, new, now, trace))
+                drafts.append(Published(*draft(id, new, format, limit, trace)))
             except InvalidInputError as error:
                 if len(new_events) > 1:
                     error.args = (*error.args, f"(in item {len(drafts)} of the batch)")
@@ -72,53 +71,6 @@ class Publisher:
             if (room := room - drafts[-1].row.size) < 0:
                 raise payload.too_large("new_events", limits.BATCH_BYTES)
         return drafts
-
-    def _draft(self, id: str, new: NewEvent, now: int, trace: str | None) -> Published:
-        format, limit = self._context.format, self._context.max_payload_bytes
-        type = patterns.check_type(new.type)
-        tenant = checks.tenant(new.tenant)
-        data = payload.serialise(new.data, "data", limit)
-        event = Event(
-            UUID(id),
-            type,
-            tenant or None,
-            summarise(new.summary, type),
-            checks.key(new.dedupe_key, "dedupe_key"),
-            checks.key(new.order_key, "order_key"),
-            to_datetime(now),
-            data,
-        )
-        body = format.body(event)
-        if not isinstance(body, bytes) or not body.lstrip().startswith(b"{"):
-            raise InvalidInputError("format", "must make a body that is a JSON object, as bytes")
-        if len(body) > limit:
-            raise payload.too_large("data", limit)
-        content, start = _with_data(body, data)
-        row = EventRow(
-            id,
-            tenant,
-            type,
-            event.summary,
-            format.name,
-            format.event_id(event.id),
-            0,
-            event.dedupe_key,
-            event.order_key,
-            trace,
-            len(body),
-            start,
-            start + len(data),
-            content,
-        )
-        return Published(event, row)
-
-
-def _with_data(body: bytes, data: bytes) -> tuple[bytes, int]:
-    """Bytes that start with the body and hold the data, and where the data starts."""
-    start = len(body) - len(data) - 1
-    if not body.endswith(data, 0, -1) and (start := body.find(data)) < 0:
-        return body + data, len(body)
-    return body, start
 
 
 def _first_jobs(row: EventRow, webhook_ids: Sequence[str]) -> list[JobRow]:
@@ -130,7 +82,7 @@ def _first_jobs(row: EventRow, webhook_ids: Sequence[str]) -> list[JobRow]:
 
 
 def _store(drafts: Sequence[Published], tx: Transaction) -> list[Published]:
-    rows = [draft.row for draft in drafts]
+    rows = [one.row for one in drafts]
     tx.add_events(rows)
     # Only a key needs a read-back: to learn who won it, or the event's place in line.
     keys = {(row.tenant, row.dedupe_key) for row in rows if row.dedupe_key}

@@ -1,0 +1,23 @@
+"""The test kit. It opens no socket and never sleeps, and its classes work without pytest."""
+
+from typing import TYPE_CHECKING
+
+from hookpost._base.lazy import lazy_names
+
+if TYPE_CHECKING:
+    from hookpost.testing._clock import FakeClock
+    from hookpost.testing._contract import StorageContract
+    from hookpost.testing._receiver import FakeReceiver
+    from hookpost.testing._requests import SignedRequest, signed_request
+else:
+    __getattr__ = lazy_names(
+        globals(),
+        {
+            "hookpost.testing._clock": "FakeClock",
+            "hookpost.testing._contract": "StorageContract",
+            "hookpost.testing._receiver": "FakeReceiver",
+            "hookpost.testing._requests": "SignedRequest signed_request",
+        },
+    )
+
+__all__ = ["FakeClock", "FakeReceiver", "SignedRequest", "StorageContract", "signed_request"]

@@ -1,0 +1,39 @@
+"""The pytest fixtures. pytest loads this in every run, so the rest loads only when used."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import pytest
+
+import hookpost
+from hookpost import testing
+
+if TYPE_CHECKING:
+    from hookpost import Dispatcher
+    from hookpost.testing import FakeClock, FakeReceiver
+
+pytest.register_assert_rewrite("hookpost.testing._contract")
+
+
+@pytest.fixture
+def hookpost_clock() -> "FakeClock":
+    """A clock that starts at the real time and moves on `advance`."""
+    return testing.FakeClock()
+
+
+@pytest.fixture
+def hookpost_receiver() -> "FakeReceiver":
+    """An httpx transport that answers 200 and lists what it got."""
+    return testing.FakeReceiver()
+
+
+@pytest.fixture
+def hookpost_dispatcher(
+    hookpost_clock: "FakeClock", hookpost_receiver: "FakeReceiver"
+) -> Iterator["Dispatcher"]:
+    """A dispatcher in memory, on `hookpost_clock`, that sends to `hookpost_receiver`."""
+    dispatcher = hookpost.Dispatcher(
+        hookpost.MemoryStorage(), clock=hookpost_clock, transport=hookpost_receiver
+    )
+    yield dispatcher
+    dispatcher.close()
