@@ -1,17 +1,17 @@
 """Verify and parse a webhook request."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import TYPE_CHECKING, Any
 
 from hookpost._base import signatures
 from hookpost._base.signatures import Body, Moment
 from hookpost._base.times import Duration, to_seconds
 from hookpost.errors import InvalidInputError
-from hookpost.formats import Incoming, TimestampedFormat, WireFormat
-from hookpost.formats._protocol import check_format
-from hookpost.records import ReceivedEvent
 
-_DEFAULT_FORMAT = TimestampedFormat()
+if TYPE_CHECKING:
+    from hookpost.formats import Incoming, WireFormat
+    from hookpost.records import ReceivedEvent
 
 
 def receive(
@@ -19,17 +19,17 @@ def receive(
     headers: Any,
     secret: str | Sequence[str],
     *,
-    format: WireFormat = _DEFAULT_FORMAT,
+    format: "WireFormat | None" = None,
     tolerance: Duration = 300,
     now: Moment | None = None,
-) -> ReceivedEvent:
+) -> "ReceivedEvent":
     """Verify a request, then parse it.
 
     Args:
         body: The raw request body, before any parsing.
         headers: A framework's headers, a WSGI environ, or ASGI's list of byte pairs.
         secret: The webhook's secret, or a list of which any may match.
-        format: The sender's wire format.
+        format: The sender's wire format. The default is `TimestampedFormat()`.
         tolerance: How far the signing time may lie from `now`, either way.
         now: Unix seconds or an aware datetime. The default is the real time.
 
@@ -37,14 +37,24 @@ def receive(
         VerificationError: The request is not authentic, or not in this format.
         InvalidInputError: The caller made a mistake, such as an empty secret.
     """
-    request = Incoming(
+    incoming, default, check_format = _formats()
+    request = incoming(
         signatures.check_body(body),
         _read_headers(headers),
         signatures.check_secrets(secret),
         signatures.unix_time(now, "now"),
         to_seconds(tolerance, "tolerance"),
     )
-    return check_format(format).receive(request)
+    return (default if format is None else check_format(format)).receive(request)
+
+
+@cache
+def _formats() -> tuple[type["Incoming"], "WireFormat", Callable[[object], "WireFormat"]]:
+    """They load attrs, which would double the time that importing this module takes."""
+    from hookpost.formats import Incoming, TimestampedFormat
+    from hookpost.formats._protocol import check_format
+
+    return Incoming, TimestampedFormat(), check_format
 
 
 def _read_headers(headers: Any) -> dict[str, str]:

@@ -63,14 +63,14 @@ class DeliveryMethods(Methods):
         """
         found = self._scope.id("delivery", delivery_id, "delivery_id")
         delivery = resending.replay(self._context, found)
-        self._engine.worker.wake()
+        self._engine.worker.wake([delivery.webhook_id.hex])
         return delivery
 
     def ping(self, webhook_id: Id, message: str = "This is a test.") -> WebhookDelivery:
         """Queue a `test.ping` event for this one webhook, to be tried once."""
         found = self._scope.id("webhook", webhook_id, "webhook_id")
         delivery = self._engine.publisher.ping(found, message)
-        self._engine.worker.wake()
+        self._engine.worker.wake([found])
         return delivery
 
     def recover(self, webhook_id: Id, *, since: datetime, until: datetime | None = None) -> int:
@@ -85,5 +85,5 @@ class DeliveryMethods(Methods):
         if end is not None and end < start:
             raise InvalidInputError("until", "is before since; swap them")
         count = resending.recover(self._context, found, start, end)
-        self._engine.worker.wake()
+        self._engine.worker.wake([found])
         return count

@@ -10,7 +10,7 @@ from hookpost._base.process import PerProcess
 from hookpost._base.threads import in_new_thread
 from hookpost._queue import cancelling, history
 from hookpost._queue.context import Context
-from hookpost._queue.publishing import Published, Publisher
+from hookpost._queue.publishing import Published, Publisher, may_share_commit
 from hookpost._worker.worker import Worker
 from hookpost.records import NewEvent, WebhookDelivery
 from hookpost.storage import HostConnection, _hosts
@@ -35,6 +35,10 @@ class Engine:
 
     async def apublish(self, new_events: Sequence[NewEvent], connection: object) -> list[Published]:
         loop = asyncio.get_running_loop()
+        if connection is None and may_share_commit(new_events):
+            self.context.check_open()
+            one = await self.publisher.apublish_shared(new_events[0], self.threads.get())
+            return self._announce([one])
         if connection is None:
             run = contextvars.copy_context().run
             return await loop.run_in_executor(
@@ -73,7 +77,11 @@ class Engine:
         self, new_events: Sequence[NewEvent], host: HostConnection | None
     ) -> list[Published]:
         published = self.publisher.publish(new_events, host)
-        self.worker.wake()
+        # A worker finds the host's commit by its poll.
+        return published if host else self._announce(published)
+
+    def _announce(self, published: list[Published]) -> list[Published]:
+        self.worker.wake([job.webhook_id for one in published for job in one.jobs])
         return published
 
 

@@ -106,9 +106,10 @@ class WebhookMethods(Methods):
                 "state": state,
             },
         )
-        if not states.is_open(row):
+        if states.is_open(row):
+            self._engine.worker.wake([row.id])
+        else:
             self._engine.end_work(row.id)
-        self._engine.worker.wake()
         return views.webhook(row)
 
     def delete_webhook(self, id: Id) -> None:

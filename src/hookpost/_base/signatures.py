@@ -98,7 +98,7 @@ def check_header(value: object, name: str) -> str:
 
 
 def check_timestamp(text: str) -> int:
-    if not (text.isascii() and text.isdigit() and len(text) <= 18):
+    if not (text.isdigit() and text.isascii() and len(text) <= 18):
         raise VerificationError("malformed", "the signing time is not whole unix seconds")
     return int(text)
 

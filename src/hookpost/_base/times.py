@@ -32,7 +32,7 @@ def to_text(moment: datetime) -> str:
 def to_seconds(value: object, field: str, *, zero: bool = True) -> float:
     if isinstance(value, timedelta):
         value = value.total_seconds()
-    if isinstance(value, bool) or not isinstance(value, (int, float)):
+    elif type(value) is bool or not isinstance(value, (int, float)):
         raise InvalidInputError(
             field, f"must be a number of seconds or a timedelta, not {type(value).__name__}"
         )

@@ -7,7 +7,10 @@ from hookpost.errors import VerificationError
 
 
 def digests(body: bytes, secrets: Sequence[str], timestamp: str) -> list[str]:
-    return [signatures.mac(secret.encode(), timestamp, body).hex() for secret in secrets]
+    found = []
+    for secret in secrets:
+        found.append(signatures.mac(secret.encode(), timestamp, body).hex())
+    return found
 
 
 def header(body: bytes, secrets: Sequence[str], timestamp: int) -> str:

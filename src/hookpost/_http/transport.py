@@ -100,6 +100,8 @@ class Transport(httpx.AsyncBaseTransport):
         if len(request.content) > _LARGE_BODY:
             # Otherwise the writer would copy the body to join it to the headers.
             writer.send_headers()
+        # Requests that start together then write together, which costs the kernel less.
+        await asyncio.sleep(0)
         # No waiting for the write: a receiver may answer before it has read everything.
         await writer.write(request.content, drain=False)
         try:
@@ -113,7 +115,9 @@ class Transport(httpx.AsyncBaseTransport):
 
     def release(self, connection: Connection) -> None:
         protocol, socket = connection.protocol, connection.transport
-        if not protocol or not socket or protocol.should_close or socket.get_write_buffer_size():
+        if protocol is None or socket is None:
+            return connection.close()
+        if protocol.should_close or socket.get_write_buffer_size():
             return _abort(connection)
         connection.release()
         # aiohttp keeps any number of idle connections, which would use up file descriptors.

@@ -26,8 +26,9 @@ _BYTES_PER_TURN = 8 * 1024 * 1024
 
 
 class Claimed(NamedTuple):
-    attempts: Sequence[Attempt] = ()
-    found_work: bool = False
+    attempts: Sequence[Attempt]
+    dry: list[str]
+    """The webhooks that could not use all they were offered."""
 
 
 class _CannotSendError(Exception):
@@ -47,8 +48,8 @@ class Claimer:
         offers: Mapping[str, int],
         webhooks: dict[str, WebhookRow],
         now: int,
-        *,
         first: list[str],
+        *,
         any_job: bool,
     ) -> Claimed:
         """Start up to `offers` attempts at each webhook: the jobs named in `first`, then any.
@@ -64,11 +65,12 @@ class Claimer:
         ready = [j for j in tx.jobs(first) if j.state == JobState.READY and j.lane != Lane.RETRY]
         if any_job and quotas:
             ready += tx.next_jobs(JobState.READY, quotas)
-        chosen = _within(ready, quotas)
-        attempts = self._start(tx, lines.admit(tx, chosen), webhooks, now)
+        found = Counter([job.webhook_id for job in ready])
+        dry = [id for id, offer in offers.items() if id in webhooks and found[id] < offer]
+        attempts = self._start(tx, lines.admit(tx, _within(ready, quotas)), webhooks, now)
         for id, started in Counter([attempt.job.webhook_id for attempt in attempts]).items():
             webhooks[id] = pacing.charged(webhooks[id], started, now)
-        return Claimed(attempts, bool(chosen))
+        return Claimed(attempts, dry)
 
     def _start(
         self, tx: Transaction, jobs: list[JobRow], webhooks: dict[str, WebhookRow], now: int

@@ -1,12 +1,15 @@
 """Store events, and queue one job for each webhook that they match."""
 
 from collections.abc import Sequence
+from concurrent.futures import Executor
 from functools import partial
+from itertools import groupby
 from typing import NamedTuple
 
 from hookpost._base import checks, ids, limits
 from hookpost._base.process import PerProcess
 from hookpost._base.rows import EventRow, JobRow
+from hookpost._base.times import to_micros
 from hookpost._queue import lookups, views
 from hookpost._queue.context import Context
 from hookpost._queue.grouping import Grouper
@@ -21,7 +24,12 @@ from hookpost.storage import HostConnection, Transaction
 class Published(NamedTuple):
     event: Event
     row: EventRow
-    jobs: Sequence[JobRow] = ()
+    jobs: list[JobRow]
+
+
+def may_share_commit(new_events: Sequence[NewEvent]) -> bool:
+    """A key can conflict or wait for a host's transaction, and a batch can be long."""
+    return len(new_events) == 1 and new_events[0].dedupe_key is None
 
 
 class Publisher:
@@ -36,10 +44,14 @@ class Publisher:
     ) -> list[Published]:
         with otel.publishing(len(new_events)) as trace:
             drafts = self._drafts(new_events, trace)
-            # An event with a key can conflict or wait for a host, so it shares no commit.
-            if host is None and len(drafts) == 1 and drafts[0].row.dedupe_key is None:
+            if host is None and may_share_commit(new_events):
                 return [self._groups.get().run(drafts[0])]
             return self._context.write(partial(_store, drafts), host)
+
+    async def apublish_shared(self, new_event: NewEvent, threads: Executor) -> Published:
+        """Encoding holds the GIL wherever it runs, so only the commit leaves the loop."""
+        with otel.publishing(1) as trace:
+            return await self._groups.get().arun(self._drafts([new_event], trace)[0], threads)
 
     def ping(self, webhook_id: str, message: str) -> WebhookDelivery:
         data = {"message": checks.string(message, "message", limits.DESCRIPTION)}
@@ -48,7 +60,8 @@ class Publisher:
             tenant = lookups.open_webhook(tx, webhook_id).tenant or None
             [ping] = self._drafts([NewEvent("test.ping", data, tenant=tenant)], trace)
             row = ping.row._replace(is_ping=1)
-            [job] = _first_jobs(row, [webhook_id])
+            now = ids.time_of(row.id)
+            job = chains.first_job(ids.new(now), row, webhook_id, now)
             tx.add_events([row])
             tx.save_jobs([job])
             return views.delivery(job, row)
@@ -63,7 +76,7 @@ class Publisher:
         room = limits.BATCH_BYTES
         for id, new in zip(ids.many(now, len(new_events)), new_events, strict=True):
             try:
-                drafts.append(Published(*draft(id, new, format, limit, trace)))
+                drafts.append(Published(*draft(id, new, format, limit, trace), []))
             except InvalidInputError as error:
                 if len(new_events) > 1:
                     error.args = (*error.args, f"(in item {len(drafts)} of the batch)")
@@ -73,37 +86,45 @@ class Publisher:
         return drafts
 
 
-def _first_jobs(row: EventRow, webhook_ids: Sequence[str]) -> list[JobRow]:
-    now = ids.time_of(row.id)
-    return [
-        chains.first_job(id, row, webhook_id, now)
-        for id, webhook_id in zip(ids.many(now, len(webhook_ids)), webhook_ids, strict=True)
-    ]
-
-
 def _store(drafts: Sequence[Published], tx: Transaction) -> list[Published]:
-    rows = [one.row for one in drafts]
-    tx.add_events(rows)
-    # Only a key needs a read-back: to learn who won it, or the event's place in line.
-    keys = {(row.tenant, row.dedupe_key) for row in rows if row.dedupe_key}
-    first = {(row.tenant, row.dedupe_key): row for row in tx.events_by_key(keys)}
-    ordered = [row.id for row in rows if row.order_key]
-    places = {row.id: row.seq for row in tx.events(ordered, content=False)}
-    subscribers: dict[tuple[str, str], list[str]] = {}
-    published = []
-    for event, row, _ in drafts:
-        if row.dedupe_key and (winner := first.get((row.tenant, row.dedupe_key))) is None:
-            raise StorageError("the event with this dedupe_key was pruned just now; publish again")
-        if row.dedupe_key and winner and winner.id != row.id:
-            published.append(_repeat(event, winner))
-            continue
-        if row.order_key:
-            row = row._replace(seq=places[row.id])
-        if (topic := (row.tenant, row.type)) not in subscribers:
-            subscribers[topic] = sorted(tx.subscribers(row.tenant, patterns.selecting(row.type)))
-        published.append(Published(event, row, _first_jobs(row, subscribers[topic])))
-    tx.save_jobs([job for one in published for job in one.jobs])
+    tx.add_events([one.row for one in drafts])
+    published, fresh = _resolve_keys(drafts, tx)
+    subscribers = {
+        (tenant, type): sorted(tx.subscribers(tenant, patterns.selecting(type)))
+        for tenant, type in {(one.row.tenant, one.row.type) for one in fresh}
+    }
+    # Events that were drafted together share a time, which their first attempts take too.
+    for created_at, some in groupby(fresh, lambda one: one.event.created_at):
+        targets = [(one, id) for one in some for id in subscribers[one.row.tenant, one.row.type]]
+        now = to_micros(created_at, "clock")
+        for id, (one, webhook_id) in zip(ids.many(now, len(targets)), targets, strict=True):
+            one.jobs.append(chains.first_job(id, one.row, webhook_id, now))
+    tx.save_jobs([job for one in fresh for job in one.jobs])
     return published
+
+
+def _resolve_keys(
+    drafts: Sequence[Published], tx: Transaction
+) -> tuple[list[Published], list[Published]]:
+    """What each draft has become, and those of them that are new.
+
+    Only a key needs a read-back: to learn who won it, or the event's place in line.
+    """
+    keys = {(row.tenant, row.dedupe_key) for _, row, _ in drafts if row.dedupe_key}
+    first = {(row.tenant, row.dedupe_key): row for row in tx.events_by_key(keys)}
+    if len(first) < len(keys):
+        raise StorageError("the event with this dedupe_key was pruned just now; publish again")
+    ordered = [row.id for _, row, _ in drafts if row.order_key]
+    places = {row.id: row.seq for row in tx.events(ordered, content=False)}
+    published, fresh = [], []
+    for event, row, _ in drafts:
+        if row.dedupe_key and (winner := first[row.tenant, row.dedupe_key]).id != row.id:
+            published.append(_repeat(event, winner))
+        else:
+            placed = row._replace(seq=places[row.id]) if row.order_key else row
+            fresh.append(Published(event, placed, []))
+            published.append(fresh[-1])
+    return published, fresh
 
 
 def _repeat(event: Event, first_row: EventRow) -> Published:
@@ -114,4 +135,4 @@ def _repeat(event: Event, first_row: EventRow) -> Published:
             f"this dedupe_key belongs to event {first.id}, which has another type or data; "
             "give each event its own key"
         )
-    return Published(first, first_row)
+    return Published(first, first_row, [])

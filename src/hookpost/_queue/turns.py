@@ -1,16 +1,18 @@
 """A worker's turn: a cheap look for work, then one transaction that settles and claims."""
 
-from collections.abc import Collection, Sequence
+import time
+from collections import deque
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from hookpost._base import ids
 from hookpost._base.rows import JobRow, JobState, Lane, LogRow, WebhookRow
 from hookpost._base.times import SECOND
 from hookpost._queue import cancelling
-from hookpost._queue.claiming import Claimer
+from hookpost._queue.claiming import Claimed, Claimer
 from hookpost._queue.context import Context
-from hookpost._queue.settling import Settler
+from hookpost._queue.roster import Roster
+from hookpost._queue.settling import Settled, Settler
 from hookpost._queue.webhooks import subscribe
 from hookpost._rules import states
 from hookpost._rules.attempts import LOST, Attempt, Result
@@ -18,9 +20,11 @@ from hookpost._rules.slots import Slots
 from hookpost._telemetry.health import Health
 from hookpost.storage import Lock, Transaction
 
-POLL_SECONDS = 0.06
+_POLL_SECONDS = 0.06
 _CONTENDED_SECONDS = 0.003
 _OVERDUE_BATCH = 500
+_SLOW_MS = 50
+_SLOW_PER_TURN = 12
 
 
 class Turn(NamedTuple):
@@ -37,10 +41,20 @@ class Turn(NamedTuple):
     disabled: Sequence[WebhookRow] = ()
 
 
-class _Outlook(NamedTuple):
-    overdue: list[JobRow]
-    ready: list[tuple[str, int]]
-    awaited: list[JobRow]
+class _Plan(NamedTuple):
+    any_job: bool
+    overdue: Sequence[JobRow] = ()
+    awaited: Sequence[JobRow] = ()
+    offers: Mapping[str, int] = {}
+
+
+class _Written(NamedTuple):
+    locked: Mapping[str, WebhookRow]
+    settled: Settled
+    claimed: Claimed
+    cancelled: list[LogRow]
+    disabled: list[WebhookRow]
+    closing: set[str]
 
 
 class Turns:
@@ -51,8 +65,10 @@ class Turns:
         self._settler = Settler(context, health)
         self._claimer = Claimer(context, health)
         self._slots = Slots(context.concurrency)
-        self._cursor = ids.FIRST
+        self._roster = Roster(2 * context.concurrency + 100)
+        self._look_at = 0.0
         self._closing: set[str] = set()
+        self._slow: deque[Result] = deque()
         self._unsaved: list[Result] = []
         self._unfinished: set[str] = set()
 
@@ -63,62 +79,76 @@ class Turns:
 
     @property
     def in_flight(self) -> int:
-        return len(self._unfinished) - len(self._unsaved)
+        return len(self._unfinished) - len(self._unsaved) - len(self._slow)
 
-    def hand_in(self, results: list[Result]) -> None:
+    def hand_in(self, results: Sequence[Result]) -> None:
         """They are kept until a turn has stored them, however many turns fail."""
-        self._unsaved += results
         for result in results:
-            self._slots.release(result.attempt.job.webhook_id, result.reply)
+            if (result.reply.duration_ms or 0) >= _SLOW_MS:
+                self._slow.append(result)
+            else:
+                self._accept(result)
 
-    def take(self, *, any_job: bool, wanted: Collection[str]) -> Turn:
+    def hint(self, webhook_ids: Iterable[str]) -> None:
+        """These webhooks have new work, which spares a look for it."""
+        self._roster.add(webhook_ids)
+
+    def take(self, *, any_job: bool, wanted: set[str]) -> Turn:
         """Record what was handed in. Start the `wanted` jobs, and with `any_job` all others."""
-        now = self._context.now()
-        outlook = _Outlook([], [], [])
-        if any_job or wanted:
-            outlook = self._context.read(partial(self._look, any_job, wanted, now))
-        candidates = [job.webhook_id for job in outlook.awaited if job.state == JobState.READY]
-        if any_job:
-            candidates += [id for id, held_until in outlook.ready if held_until <= now]
-            # Settling these, or waking those, may make a job ready in this same turn.
-            candidates += [
-                r.attempt.job.webhook_id for r in self._unsaved if r.attempt.job.order_key
-            ]
-            candidates += [job.webhook_id for job in outlook.overdue]
-        offers = self._slots.offer(dict.fromkeys(candidates))
-        waits = [(held - now) / SECOND for _, held in outlook.ready if held > now]
-        turn = Turn(min([POLL_SECONDS, *waits]), True, {job.id for job in outlook.awaited})
-        if not (offers or outlook.overdue or self._unsaved or self._closing):
-            return turn
+        # Slow answers go a few at a time. In one lump, each slot would stand empty for the whole
+        # of a long turn, and they would all come back as one lump again.
+        for _ in range(max(min(len(self._slow), _SLOW_PER_TURN), len(self._slow) // 2)):
+            self._accept(self._slow.popleft())
+        # Settling a job in a line wakes the next, which this same turn can start.
+        self.hint([_webhook_of(r) for r in self._unsaved if r.attempt.job.order_key])
+        plan = _Plan(any_job)
+        unknown = wanted - self._unfinished
+        whole = not self._roster.mid_walk
+        if unknown or (any_job and self._needs_look()):
+            plan = self._context.read(partial(self._look, any_job, unknown))
+        plan = plan._replace(offers=self._offer(plan))
+        awaited = (wanted - unknown) | {job.id for job in plan.awaited}
+        if not (plan.offers or plan.overdue or self._unsaved or self._closing):
+            if any_job and self._slots.free and (self._roster.runs_low or not whole):
+                return Turn(0, False, awaited)
+            wait = self._look_at - time.monotonic() if any_job else _POLL_SECONDS
+            return Turn(max(wait, 0), True, awaited)
 
-        turn, locked, self._closing = self._context.write(
-            partial(self._write, turn._replace(idle=False), outlook, offers, any_job)
+        written = self._context.write(partial(self._write, plan))
+        self._apply(plan, written)
+        settled, claimed = written.settled, written.claimed
+        return Turn(
+            0 if written.locked else _CONTENDED_SECONDS,
+            False,
+            awaited - {row.id for row in settled.rows},
+            claimed.attempts,
+            settled.results,
+            settled.rows,
+            written.cancelled,
+            written.disabled,
         )
-        self._unfinished -= {r.attempt.job.id for r in self._unsaved if _webhook_of(r) in locked}
-        self._unsaved = [result for result in self._unsaved if _webhook_of(result) not in locked]
-        self._unfinished.update([attempt.job.id for attempt in turn.started])
-        self._slots.take([attempt.job.webhook_id for attempt in turn.started])
-        # The next walk starts behind the last webhook that got a slot, so that all get a turn.
-        self._cursor = next((id for id, _ in outlook.ready[::-1] if id in offers), self._cursor)
-        return turn
 
-    def _look(self, any_job: bool, wanted: Collection[str], now: int, tx: Transaction) -> _Outlook:
+    def _accept(self, result: Result) -> None:
+        self._unsaved.append(result)
+        self._slots.release(_webhook_of(result), result.reply)
+
+    def _needs_look(self) -> bool:
+        if self._roster.runs_low or time.monotonic() >= self._look_at:
+            return True
+        return not (self._unfinished or self._offer(_Plan(any_job=True)))
+
+    def _look(self, any_job: bool, wanted: set[str], tx: Transaction) -> _Plan:
+        now = self._context.now()
         overdue = [
             job
             for job in tx.overdue_jobs(now, _OVERDUE_BATCH + self.unfinished)
             if job.id not in self._unfinished and (any_job or job.state == JobState.RUNNING)
         ]
-        ready: list[tuple[str, int]] = []
-        if any_job and self._slots.free:
-            # Busy webhooks may have no room, so the walk looks past them.
-            limit = self._slots.free + self._slots.busy_webhooks
-            soon = now + round(POLL_SECONDS * SECOND)
-            ready = tx.ready_webhooks(self._cursor, soon, limit)
-            if len(ready) < limit and self._cursor != ids.FIRST:
-                again = tx.ready_webhooks(ids.FIRST, soon, limit - len(ready))
-                ready += [one for one in again if one[0] <= self._cursor]
-            if not ready:
-                self._cursor = ids.FIRST
+        if any_job:
+            wait = self._roster.walk(tx, now, now + round(_POLL_SECONDS * SECOND)) - now
+            wait = 0 if len(overdue) >= _OVERDUE_BATCH else max(wait, 1000)
+            self._look_at = time.monotonic() + wait / SECOND
+            self.hint(job.webhook_id for job in overdue)
         jobs = [job for job in tx.jobs(wanted) if job.lane != Lane.RETRY]
         held = {w.id for w in tx.webhooks({job.webhook_id for job in jobs}) if w.held_until > now}
         awaited = [
@@ -127,20 +157,25 @@ class Turns:
             if job.state == JobState.RUNNING
             or (job.state == JobState.READY and job.webhook_id not in held)
         ]
-        return _Outlook(overdue, ready, awaited)
+        return _Plan(any_job, overdue, awaited)
 
-    def _write(
-        self, turn: Turn, outlook: _Outlook, offers: dict[str, int], any_job: bool, tx: Transaction
-    ) -> tuple[Turn, Collection[str], set[str]]:
+    def _offer(self, plan: _Plan) -> dict[str, int]:
+        candidates = [job.webhook_id for job in plan.awaited if job.state == JobState.READY]
+        if plan.any_job and self._slots.free:
+            # Busy webhooks may have no room, so it takes this many to be sure of filling the slots.
+            candidates += self._roster.first(self._slots.free + self._slots.busy_webhooks)
+        return self._slots.offer(dict.fromkeys(candidates))
+
+    def _write(self, plan: _Plan, tx: Transaction) -> _Written:
         """Changes nothing in `self`, since the transaction may fail or be run again."""
-        needed = {*offers, *self._closing, *map(_webhook_of, self._unsaved)}
-        needed.update(job.webhook_id for job in outlook.overdue)
+        needed = {*plan.offers, *self._closing, *map(_webhook_of, self._unsaved)}
+        needed.update(job.webhook_id for job in plan.overdue)
         # No worker waits for another: what one holds, the others leave for their next turn.
         before = {row.id: row for row in tx.webhooks(needed, Lock.SKIP)}
         webhooks = dict(before)
         now = self._context.now()
 
-        overdue = [job.id for job in outlook.overdue if job.webhook_id in webhooks]
+        overdue = [job.id for job in plan.overdue if job.webhook_id in webhooks]
         results = [result for result in self._unsaved if _webhook_of(result) in webhooks]
         settled = self._settler.settle(tx, results + _wake_or_lose(tx, overdue, now), webhooks, now)
 
@@ -152,27 +187,31 @@ class Turns:
                 cancelled += rows
                 closing |= {webhook.id} if more else set()
 
-        first = [job.id for job in outlook.awaited if job.webhook_id in offers]
-        claimed = self._claimer.claim(tx, offers, webhooks, now, first=first, any_job=any_job)
+        first = [job.id for job in plan.awaited if job.webhook_id in plan.offers]
+        claimed = self._claimer.claim(tx, plan.offers, webhooks, now, first, any_job=plan.any_job)
 
         changed = [row for id, row in webhooks.items() if row is not before[id]]
         tx.save_webhooks(changed)
         disabled = [row for row in changed if row.state != before[row.id].state]
         for row in disabled:
             subscribe(tx, row)
+        return _Written(webhooks, settled, claimed, cancelled, disabled, closing)
 
-        progressed = (
-            results or overdue or cancelled or claimed.found_work or closing & before.keys()
-        )
-        turn = turn._replace(
-            next_in=0 if progressed else _CONTENDED_SECONDS,
-            started=claimed.attempts,
-            results=settled.results,
-            finished=settled.rows,
-            cancelled=cancelled,
-            disabled=disabled,
-        )
-        return turn, webhooks.keys(), closing
+    def _apply(self, plan: _Plan, written: _Written) -> None:
+        locked, attempts = written.locked, written.claimed.attempts
+        self._closing = written.closing
+        self._unfinished -= {r.attempt.job.id for r in self._unsaved if _webhook_of(r) in locked}
+        self._unsaved = [result for result in self._unsaved if _webhook_of(result) not in locked]
+        self._unfinished.update([attempt.job.id for attempt in attempts])
+        served = [attempt.job.webhook_id for attempt in attempts]
+        self._slots.take(served)
+        if plan.any_job:
+            self._roster.send_to_back({*served, *(plan.offers.keys() - locked.keys())})
+            self._roster.drop(written.claimed.dry)
+        now = self._context.now()
+        for id in written.claimed.dry:
+            if (held_for := locked[id].held_until - now) > 0:
+                self._look_at = min(self._look_at, time.monotonic() + held_for / SECOND)
 
 
 def _webhook_of(result: Result) -> str:

@@ -1,12 +1,17 @@
 """What the log keeps of a response: capped, storable, and free of echoed secrets."""
 
-import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from json.encoder import encode_basestring_ascii as _quoted
 
 from hookpost._base.checks import REDACTED
 
 _COOKIES = frozenset({"set-cookie", "set-cookie2", "cookie"})
-to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+
+
+def to_json(headers: Mapping[str, str]) -> str:
+    """Compact JSON. For so small an object, `json.dumps` spends longer on setting itself up."""
+    pairs = [f"{_quoted(name)}:{_quoted(value)}" for name, value in headers.items()]
+    return f"{{{','.join(pairs)}}}"
 
 
 def _redact(raw: bytes, secrets: Sequence[bytes], end: int) -> bytes:

@@ -6,6 +6,8 @@ from hookpost._base.rows import EventRow, JobRow, JobState, Lane, LogRow
 from hookpost._rules.attempts import Reply, Result
 
 MAX_LOSSES = 10
+# Drivers bind plain numbers faster than enums.
+_READY, _URGENT, _NORMAL = int(JobState.READY), int(Lane.URGENT), int(Lane.NORMAL)
 
 Delay = Callable[[Result], int | None]
 """The policy's wait after a failure, in microseconds, or `None` to give up."""
@@ -33,8 +35,8 @@ def first_job(
         replay_key=replay_key,
         attempt=1,
         losses=0,
-        state=JobState.READY,
-        lane=Lane.URGENT if urgent else Lane.NORMAL,
+        state=_READY,
+        lane=_URGENT if urgent else _NORMAL,
         due_at=now,
         began_at=None,
         updated_at=now,

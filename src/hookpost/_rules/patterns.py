@@ -1,6 +1,7 @@
 """Event types, and the patterns that select them. Matching ignores letter case."""
 
 import re
+from functools import lru_cache
 
 from hookpost._base import checks, limits
 from hookpost.errors import InvalidInputError
@@ -39,9 +40,10 @@ def folded(patterns: list[str]) -> set[str]:
     return {pattern.lower() for pattern in patterns}
 
 
-def selecting(type: str) -> list[str]:
+@lru_cache(maxsize=1024)
+def selecting(type: str) -> tuple[str, ...]:
     """Every folded pattern that selects this type, so that matching is a look-up."""
     found = ["*", type := type.lower()]
     while type := type.rpartition(".")[0]:
         found.append(f"{type}.*")
-    return found
+    return tuple(found)

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from datetime import date, time
 from decimal import Decimal
 from enum import Enum
+from itertools import chain
 from typing import Any
 from uuid import UUID
 
@@ -14,21 +15,19 @@ import attrs
 from hookpost._base import limits
 from hookpost.errors import InvalidInputError
 
-_encode = json.JSONEncoder(
-    ensure_ascii=False, allow_nan=False, check_circular=False, separators=(",", ":")
-).encode
-_BASES: tuple[Any, ...] = ((Mapping, dict), (list | tuple, list), (int, int), (float, float))
+_SCALARS = frozenset({float, bool, type(None)})
 
 
 def serialise(value: object, field: str, limit: int) -> bytes:
     try:
-        encoded = _encode(_Walk(limit).plain(value, 0)).encode()
-    except _TooLargeError:
-        raise too_large(field, limit) from None
+        fits = _may_fit([value], limit)
+        encoded = _encode(value).encode() if fits else b""
     except UnicodeEncodeError:
         raise InvalidInputError(field, "holds a lone surrogate, which JSON cannot carry") from None
-    except ValueError as error:
+    except (ValueError, TypeError) as error:
         raise InvalidInputError(field, f"cannot be sent as JSON: {error}") from None
+    if not fits:
+        raise InvalidInputError(field, f"is over the size limit of {limit} bytes, or holds a cycle")
     if len(encoded) > limit:
         raise too_large(field, limit)
     return encoded
@@ -45,65 +44,49 @@ def same_data(one: bytes, other: bytes) -> bool:
     )
 
 
-class _TooLargeError(Exception):
-    pass
+def _may_fit(level: list[Any], room: int) -> bool:
+    """Count, level by level, the least that a value will take.
 
-
-class _Walk:
-    """Copies a value into JSON's own types.
-
-    It counts the least that each part will take, and so gives up on a huge value before any
-    memory is spent on it.
+    So a huge or endless one is refused before any memory is spent on encoding it.
     """
+    for _ in range(limits.NESTING + 1):
+        objects, arrays = [], []
+        for value in level:
+            kind = type(value)
+            if kind is str:
+                room -= len(value)
+            elif kind is int:
+                room -= value.bit_length() >> 2
+            elif kind in _SCALARS:
+                continue
+            elif isinstance(value, dict):
+                objects.append(value)
+            elif isinstance(value, (list, tuple)):
+                arrays.append(value)
+            elif isinstance(value, str):
+                room -= len(value)
+            elif not isinstance(value, (int, float)):
+                level.append(_simplify(value))
+        if not (objects or arrays):
+            return room >= 0
+        if (room := room - sum(map(len, objects)) - sum(map(len, arrays))) < 0:
+            return False
+        try:
+            room -= sum(map(str.__len__, chain(*objects)))
+        except TypeError:
+            room -= sum(len(key) for one in objects for key in _keys_as_text(one))
+        level = [*chain(*map(dict.values, objects), *arrays)]
+    raise ValueError(f"it holds a cycle, or is nested over {limits.NESTING} deep")
 
-    def __init__(self, room: int) -> None:
-        self._room = room
 
-    def plain(self, value: Any, depth: int) -> object:
-        kind = type(value)
-        if kind is dict or kind is list or kind is tuple:
-            self._spend(len(value) + 1)
-            if depth >= limits.NESTING:
-                raise ValueError(f"it holds a cycle, or is nested over {limits.NESTING} deep")
-            if kind is dict:
-                return self._object(value, depth + 1)
-            return [self.plain(item, depth + 1) for item in value]
-        if kind is str:
-            self._spend(len(value))
-        elif kind is int:
-            self._room -= value.bit_length() >> 2
-        elif not (kind is float or kind is bool or value is None):
-            return self.plain(_simplify(value), depth)
-        return value
-
-    def _object(self, value: dict[Any, Any], depth: int) -> dict[str, object]:
-        copy: dict[str, object] = {}
-        spent = 0
-        for key, item in value.items():
-            if type(key) is not str:
-                key = self._key(key)
-            spent += len(key)
-            # Most values are strings, and a call for each would double the cost.
-            if type(item) is str:
-                spent += len(item)
-                copy[key] = item
-            else:
-                copy[key] = self.plain(item, depth)
-        self._spend(spent)
-        if len(copy) < len(value):
-            raise ValueError("two keys of one object are the same as text")
-        return copy
-
-    def _key(self, key: object) -> str:
-        plain = self.plain(key, 0)
-        if type(plain) not in (str, int):
+def _keys_as_text(value: dict[Any, Any]) -> set[str]:
+    for key in value:
+        if isinstance(key, bool) or not isinstance(key, (str, int)):
             raise ValueError(f"it has a key of type {type(key).__name__}; use strings")
-        return str(plain)
-
-    def _spend(self, size: int) -> None:
-        self._room -= size
-        if self._room < 0:
-            raise _TooLargeError
+    keys = {str.__str__(key) if isinstance(key, str) else int.__repr__(key) for key in value}
+    if len(keys) < len(value):
+        raise ValueError("two keys of one object are the same as text")
+    return keys
 
 
 def _simplify(value: Any) -> object:
@@ -116,16 +99,21 @@ def _simplify(value: Any) -> object:
         raise ValueError("it holds a Decimal that is NaN or infinite")
     if isinstance(value, (UUID, Decimal)):
         return str(value)
-    if not isinstance(value, type):
-        if hasattr(value, "model_dump"):
-            return value.model_dump(mode="json")
-        if dataclasses.is_dataclass(value):
-            return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-        if attrs.has(type(value)):
-            return attrs.asdict(value, recurse=False)
-    if isinstance(value, str):
-        return str.__str__(value)
-    for base, plain in _BASES:
-        if isinstance(value, base):
-            return plain(value)
+    if isinstance(value, Mapping):
+        return dict(value)
+    if callable(getattr(type(value), "model_dump", None)):
+        return value.model_dump(mode="json")
+    if dataclasses.is_dataclass(type(value)):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    if attrs.has(type(value)):
+        return attrs.asdict(value, recurse=False)
     raise ValueError(f"it holds a {type(value).__name__}; convert it to a JSON type first")
+
+
+_encode = json.JSONEncoder(
+    ensure_ascii=False,
+    allow_nan=False,
+    check_circular=False,
+    separators=(",", ":"),
+    default=_simplify,
+).encode

@@ -1,7 +1,9 @@
 """The thread that takes turns at the queue for as long as anyone wants work done."""
 
+import contextlib
 import threading
-from collections.abc import Callable, Collection
+import time
+from collections.abc import Callable, Collection, Sequence
 from queue import Empty, SimpleQueue
 
 from hookpost._queue.context import Context
@@ -13,6 +15,8 @@ from hookpost._worker.retention import Retention
 from hookpost.errors import StorageError
 
 _AFTER_A_FAULT = 0.25
+_SECONDS_TO_SEND = 0.00015
+_LONGEST_LINGER = 0.03
 
 MakeCourier = Callable[[Callable[[list[Result]], None]], Courier]
 
@@ -43,16 +47,16 @@ class Pump:
         self._report = report
         self._turns = Turns(context, health)
         self._retention = Retention(context)
-        self._inbox: SimpleQueue[list[Result]] = SimpleQueue()
+        self._inbox: SimpleQueue[tuple[Sequence[Result], Sequence[str]]] = SimpleQueue()
         self._closed = False
         self._orphaned = False
-        self.courier = make_courier(self._inbox.put)
+        self.courier = make_courier(lambda results: self._inbox.put((results, ())))
         self._thread = threading.Thread(target=self._run, name="hookpost-queue", daemon=True)
         self._thread.start()
 
-    def wake(self) -> None:
-        if self._inbox.empty():
-            self._inbox.put([])
+    def wake(self, webhook_ids: Sequence[str] = ()) -> None:
+        """Make it take a turn. `webhook_ids` are those known to have new work."""
+        self._inbox.put(((), webhook_ids))
 
     def end_when_idle(self) -> None:
         """Safe to call from a finaliser."""
@@ -80,12 +84,24 @@ class Pump:
         self.courier.close()
 
     def _collect(self, wait: float | None) -> None:
-        try:
-            self._turns.hand_in(self._inbox.get(timeout=wait))
-            while not self._inbox.empty():
-                self._turns.hand_in(self._inbox.get())
-        except Empty:
-            pass
+        """Wait for news, then take in all that has come."""
+        with contextlib.suppress(Empty):
+            if not self._inbox.qsize():
+                self._take_in(wait)
+            for _ in range(self._inbox.qsize()):
+                self._take_in(0)
+
+    def _linger(self, started: int) -> None:
+        """Leave the GIL to the courier while it sends. Quick answers then share the next turn."""
+        deadline = time.monotonic() + min(started * _SECONDS_TO_SEND, _LONGEST_LINGER)
+        with contextlib.suppress(Empty):
+            while self._turns.in_flight and (left := deadline - time.monotonic()) > 0:
+                self._take_in(left)
+
+    def _take_in(self, wait: float | None) -> None:
+        results, webhook_ids = self._inbox.get(timeout=wait)
+        self._turns.hand_in(results)
+        self._turns.hint(webhook_ids)
 
     def _serve(self, demands: set[Demand]) -> float:
         """Take one turn, and return how long to wait for the next."""
@@ -116,6 +132,7 @@ class Pump:
                 )
             if met:
                 self.meet(demand)
+        self._linger(len(turn.started))
         return 0 if pruning else turn.next_in
 
     def meet(self, demand: Demand, error: Exception | None = None) -> None:

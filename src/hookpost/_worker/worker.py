@@ -6,7 +6,7 @@ import contextlib
 import os
 import threading
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 from hookpost._base.rows import LogRow, WebhookRow
@@ -64,10 +64,10 @@ class Worker:
         for callback in self._callbacks:
             callback.host_loop = loop
 
-    def wake(self) -> None:
-        """Say that there is new work, which spares the worker its poll."""
+    def wake(self, webhook_ids: Sequence[str]) -> None:
+        """Say that these webhooks have new work, so that it does not wait for a poll."""
         if self._pump is not None and self._pump.running:
-            self._pump.wake()
+            self._pump.wake(webhook_ids)
 
     def start(self) -> None:
         pump = self._started_pump()

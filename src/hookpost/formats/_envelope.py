@@ -1,19 +1,18 @@
 """What the built-in formats share in writing and reading an envelope."""
 
-import json
 import re
 from datetime import UTC, datetime
+from json.encoder import encode_basestring
 
 from hookpost._base import checks, times
 from hookpost.errors import InvalidInputError
 
 _BRAND = re.compile(r"[A-Za-z0-9]+(-[A-Za-z0-9]+)*")
-_encode = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def wrap(fields: dict[str, str], data_json: bytes) -> bytes:
     """A JSON object of `fields`, then `data`."""
-    head = "".join([f'"{name}":{_encode(value)},' for name, value in fields.items()])
+    head = "".join([f'"{name}":{encode_basestring(value)},' for name, value in fields.items()])
     return b'{%b"data":%b}' % (head.encode(), data_json)
 
 

@@ -5,6 +5,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import lru_cache
 from itertools import chain
 from typing import Any, ClassVar, TypeVar
 
@@ -35,6 +36,10 @@ JOB = ", ".join(JobRow._fields)
 LOG = ", ".join(LogRow._fields)
 _EVENT_HEAD = EVENT.replace("content", "''")
 _OF_PAIRS = "FROM (VALUES {{}}) v CROSS JOIN {} WHERE event_id = column1 AND webhook_id = column2"
+_ADD_EVENTS = (
+    f"INSERT INTO hookpost_events ({EVENT.removesuffix(', seq')}) VALUES {{}} "
+    "ON CONFLICT (dedupe_key, tenant) WHERE dedupe_key IS NOT NULL DO NOTHING"
+)
 _IN_SPAN = "{0} > ? AND {0} < ?"
 
 
@@ -44,6 +49,11 @@ def _replacing(fields: Iterable[str]) -> str:
 
 _SAVE_WEBHOOK = _replacing(WebhookRow._fields[3:])
 _SAVE_JOB = _replacing(JobRow._fields[JobRow._fields.index("state") :])
+
+
+@lru_cache(maxsize=512)
+def _with_rows(sql: str, count: int, width: int) -> str:
+    return sql.format(",".join([f"({','.join('?' * width)})"] * count))
 
 
 def in_host_transaction(host: HostConnection, begin: str, work: Callable[[], T]) -> T:
@@ -92,16 +102,19 @@ class SqlTransaction(Transaction):
         found = []
         for start in range(0, len(listed), _ROWS_PER_STATEMENT):
             some = listed[start : start + _ROWS_PER_STATEMENT]
-            marks = ",".join([f"({','.join('?' * len(some[0]))})"] * len(some))
-            text, params = sql.format(marks), [*first, *chain.from_iterable(some)]
+            text, params = _with_rows(sql, len(some), len(some[0])), [*first, *chain(*some)]
             found += self.select(columns, text, params) if columns else self.run(text, params)
         return found
 
     def _locked(self, columns: str, table: str, ids: Collection[str], lock: Lock) -> list[Any]:
+        if not ids:
+            return []
         # Everyone locks in id order, so nobody deadlocks.
         locking = self.locks.get(lock, "")
-        sql = f"SELECT {columns} FROM {table} WHERE id IN (VALUES {{}}) {locking}"
-        return self._batch(sql, zip(sorted(ids)))
+        sql = (
+            f"SELECT {columns} FROM (VALUES {{}}) v CROSS JOIN {table} WHERE id = column1 {locking}"
+        )
+        return self._batch(sql, zip(sorted(set(ids))))
 
     def add_webhook(self, row: WebhookRow) -> bool:
         sql = f"INSERT INTO hookpost_webhooks ({WEBHOOK}) VALUES {{}} ON CONFLICT DO NOTHING"
@@ -128,18 +141,16 @@ class SqlTransaction(Transaction):
         self.insert("hookpost_subscriptions", "tenant, pattern, webhook_id", rows)
 
     def subscribers(self, tenant: str, patterns: Collection[str]) -> list[str]:
-        marks = ",".join("?" * len(patterns))
-        sql = f"FROM hookpost_subscriptions WHERE tenant = ? AND pattern IN ({marks})"
-        return list({id for (id,) in self.select("webhook_id", sql, [tenant, *patterns])})
+        sql = (
+            "SELECT webhook_id FROM (VALUES {}) v CROSS JOIN hookpost_subscriptions "
+            "WHERE tenant = column1 AND pattern = column2"
+        )
+        return list({id for (id,) in self._batch(sql, [(tenant, one) for one in patterns])})
 
     def add_events(self, rows: Sequence[EventRow]) -> None:
-        sql = (
-            f"INSERT INTO hookpost_events ({EVENT.removesuffix(', seq')}) VALUES {{}} "
-            "ON CONFLICT (dedupe_key, tenant) WHERE dedupe_key IS NOT NULL DO NOTHING"
-        )
         step = _BYTES_PER_STATEMENT // max((row.size for row in rows), default=1) + 1
         for start in range(0, len(rows), step):
-            self._batch(sql, [row[:-1] for row in rows[start : start + step]])
+            self._batch(_ADD_EVENTS, [row[:-1] for row in rows[start : start + step]])
 
     def events(
         self, ids: Collection[str], *, content: bool, lock: Lock = Lock.NONE

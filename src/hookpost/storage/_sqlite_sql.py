@@ -1,7 +1,10 @@
 """SQLite's own SQL, and one transaction on a `sqlite3` connection."""
 
+import json
 import sqlite3
 from collections.abc import Callable, Mapping, Sequence
+from itertools import chain
+from operator import attrgetter
 from typing import Any, TypeVar
 
 from hookpost._base.rows import JobRow, JobState
@@ -26,13 +29,24 @@ class SQLiteTransaction(SqlTransaction):
         by_due_at="INDEXED BY hookpost_jobs_due",
     )
 
+    def select(self, columns: str, rest: str, params: Sequence[Any]) -> list[Any]:
+        # sqlite3 gives up the GIL for each row, and waits to get it back. This makes one row.
+        sql = f"SELECT json_group_array(json_array({columns})) FROM (SELECT {columns} {rest})"
+        rows: list[Any] = json.loads(self.run(sql, params)[0][0])
+        return rows
+
     def next_jobs(self, state: JobState, counts: Mapping[str, int]) -> list[JobRow]:
+        # A limit cannot vary within a statement, but few limits differ.
+        by_count: dict[int, list[str]] = {}
+        for webhook_id, count in counts.items():
+            by_count.setdefault(count, []).append(webhook_id)
         rest = (
-            f"FROM hookpost_jobs WHERE state = {state} AND webhook_id = ? ORDER BY lane, id LIMIT ?"
+            "FROM (SELECT value FROM json_each(?)) CROSS JOIN hookpost_jobs WHERE id IN (SELECT id "
+            f"FROM hookpost_jobs WHERE state = {state} AND webhook_id = value "
+            "ORDER BY lane, id LIMIT ?)"
         )
-        return [
-            JobRow._make(row) for item in counts.items() for row in self.select(JOB, rest, item)
-        ]
+        rows = [self.select(JOB, rest, [json.dumps(ids), n]) for n, ids in by_count.items()]
+        return sorted(map(JobRow._make, chain(*rows)), key=attrgetter("lane", "id"))
 
 
 def connect(target: str, timeout: float) -> sqlite3.Connection:

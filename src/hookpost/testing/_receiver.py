@@ -49,7 +49,9 @@ class FakeReceiver(httpx.AsyncBaseTransport):
         `data` is encoded as `publish` would, so it may hold decimals, dates and the like.
         """
         __tracebackhide__ = True
-        wanted = None if data is UNSET else payload.serialise(data, "data", limits.BATCH_BYTES)
+        wanted = (
+            None if data is UNSET else payload.serialise(data, "data", 16 * limits.PAYLOAD_BYTES)
+        )
         came = [(request, *_type_and_data(request)) for request in self.requests]
         for request, its_type, its_data in reversed(came):
             if its_type == type and (wanted is None or json.loads(wanted) == its_data):

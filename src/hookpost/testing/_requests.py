@@ -43,7 +43,7 @@ def signed_request(
     seconds = int(signatures.unix_time(timestamp, "timestamp"))
     event_id, delivery_id = ids.many(seconds * times.SECOND, 2)
     new = NewEvent(type, data, summary=summary)
-    _, row = drafts.draft(event_id, new, check_format(format), limits.BATCH_BYTES, None)
+    _, row = drafts.draft(event_id, new, check_format(format), 16 * limits.PAYLOAD_BYTES, None)
     body, key = row.content[: row.size], idempotency_key or row.wire_id
     secrets = signatures.check_secrets(secret)
     message = Outgoing(body, secrets, seconds, row.wire_id, row.type, delivery_id, key)

@@ -1,0 +1,38 @@
+"""Run the benchmark and print its table: python -m tests.benchmarks [measure ...]"""
+
+import argparse
+
+from tests.benchmarks import delivering, publishing, receiving, rig
+
+MEASURES = {
+    measure.__name__: measure
+    for measure in (
+        delivering.sqlite,
+        delivering.postgres,
+        delivering.slow,
+        delivering.team,
+        delivering.shapes,
+        delivering.latency,
+        publishing.publish,
+        publishing.publish_elsewhere,
+        receiving.verifying,
+        receiving.imports,
+    )
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("measures", nargs="*", help=", ".join(MEASURES))
+    parser.add_argument("--rounds", type=int, default=3)
+    arguments = parser.parse_args()
+    chosen = [MEASURES[name] for name in arguments.measures or MEASURES]
+    print("| Measure | hookpost | Beside | Ratio |\n|---|--:|--:|--:|")
+    with rig.started(arguments.rounds) as started:
+        for measure in chosen:
+            for *cells, ratio in measure(started):
+                print("|", " | ".join([*cells, f"{ratio:.2f}" if ratio else ""]), "|", flush=True)
+
+
+if __name__ == "__main__":
+    main()

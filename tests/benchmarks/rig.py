@@ -1,0 +1,129 @@
+"""What the measures share: the receiver, fresh databases, payloads and timing."""
+
+import contextlib
+import multiprocessing
+import ssl
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import uuid
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+import urllib3
+
+from hookpost import Dispatcher, MemoryStorage, NewEvent, SQLiteStorage
+from hookpost.storage.postgres import PostgresStorage
+from tests.support import postgres
+from tests.support.processes import running
+
+BACKENDS = ("memory", "SQLite", "PostgreSQL")
+ON_DISK = BACKENDS[1:]
+
+
+class Figure(NamedTuple):
+    measure: str
+    ours: str
+    beside: str = ""
+    ratio: float | None = None
+
+
+def payload(number, size=1024):
+    """An order of about `size` bytes as JSON, with about 60 values to the kilobyte."""
+    line = {"sku": "SKU-10442", "name": "Wool socks, grey", "quantity": 2, "price": 12.5}
+    lines = [dict(line, quantity=n % 9) for n in range(max(0, size - 100) // 70)]
+    return {"id": number, "currency": "EUR", "paid": True, "note": None, "lines": lines}
+
+
+class Rig(NamedTuple):
+    folder: Path
+    http: str
+    https: str
+    postgres_url: str
+    rounds: int
+
+    @property
+    def ca(self):
+        return str(self.folder / "ca.pem")
+
+    def new_name(self):
+        return f"b{uuid.uuid4().hex}"
+
+    def hooks(self, backend="SQLite", name=None, **options):
+        name = name or self.new_name()
+        if backend == "memory":
+            storage = MemoryStorage()
+        elif backend == "SQLite":
+            storage = SQLiteStorage(self.folder / f"{name}.db")
+        else:
+            storage = PostgresStorage(self.postgres_url, schema=name)
+        tls = ssl.create_default_context(cafile=self.ca)
+        return Dispatcher(
+            storage, allow_http=True, allow_networks="127.0.0.0/8", ssl_context=tls, **options
+        )
+
+    def arrivals(self):
+        """How many POSTs have come, and when the last did."""
+        count, last_at = urllib3.request("GET", f"{self.http}/count").data.split()
+        return int(count), float(last_at)
+
+    def await_arrivals(self, count):
+        """The time at which the receiver's count reached `count`."""
+        deadline = time.monotonic() + 300
+        while (state := self.arrivals())[0] < count:
+            assert time.monotonic() < deadline, "the deliveries did not arrive"
+            time.sleep(0.1)
+        return state[1]
+
+    def medians(self, *calls):
+        """Run each call in a new process, taking turns, and give the median of each."""
+        rounds = [[apart(call) for call in calls] for _ in range(self.rounds)]
+        return [statistics.median(figures) for figures in zip(*rounds, strict=True)]
+
+
+def processes(count):
+    return ProcessPoolExecutor(count, multiprocessing.get_context("spawn"))
+
+
+def apart(call):
+    with processes(1) as pool:
+        return pool.submit(call).result()
+
+
+def seconds(call):
+    started = time.perf_counter()
+    call()
+    return time.perf_counter() - started
+
+
+def add_webhooks(hooks, url, count, **options):
+    """Webhook n takes the events of type `t<n>`."""
+    return [hooks.create_webhook(f"{url}/{n}", events=f"t{n}", **options)[0] for n in range(count)]
+
+
+def queue_events(hooks, count, webhooks, size=1024, keys=0):
+    step = max(1, 2_000_000 // size)
+    for start in range(0, count, step):
+        hooks.publish_many(
+            NewEvent(f"t{n % webhooks}", payload(n, size), order_key=n % keys if keys else None)
+            for n in range(start, min(count, start + step))
+        )
+
+
+def per_second(measure, ours, peer=None, peer_name=""):
+    if peer is None:
+        return Figure(measure, f"{ours:,.0f}/s")
+    return Figure(measure, f"{ours:,.0f}/s", f"{peer_name} {peer:,.0f}/s", ours / peer)
+
+
+@contextlib.contextmanager
+def started(rounds):
+    with tempfile.TemporaryDirectory() as folder, postgres.cluster() as cluster:
+        command = (sys.executable, "-m", "tests.benchmarks.receiver", Path(folder, "ca.pem"))
+        with running(*command, stdin=subprocess.PIPE) as receiver:
+            plain, tls = receiver.stdout.readline().split()
+            urls = f"http://127.0.0.1:{plain}", f"https://127.0.0.1:{tls}"
+            yield Rig(Path(folder), *urls, cluster.url(), rounds)
