@@ -42,6 +42,6 @@ def after(webhook: WebhookRow, result: Result, disable_after: int | None, now: i
         return moved_to(webhook, WebhookState.DISABLED, now, "the receiver answered 410 Gone")
     failed_long = disable_after is not None and result.ended_at - since >= disable_after
     if failed_long and webhook.failures >= FAILURES_TO_DISABLE:
-        reason = f"failing on every attempt since {times.to_text(times.to_datetime(since))}"
+        reason = f"it has been failing since {times.to_text(times.to_datetime(since))}"
         return moved_to(webhook, WebhookState.DISABLED, now, reason)
     return webhook
