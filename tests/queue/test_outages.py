@@ -1,0 +1,145 @@
+from datetime import timedelta
+
+import pytest
+from tenacity import stop_after_attempt
+
+from hookpost import ConflictError, InvalidInputError, NewEvent, RetryPolicy
+from tests.support.hooks import URL, history, keys, rows, sent
+
+ONCE = RetryPolicy(stop=stop_after_attempt(1))
+
+
+def test_a_pause_holds_everything_and_a_replay_is_first_in_line(fake, receiver):
+    hooks = fake(concurrency=1)
+    webhook, _ = hooks.create_webhook(URL)
+    [old] = hooks.send("a", "old")
+    hooks.update_webhook(webhook.id, state="paused")
+    assert [row.status for row in hooks.send("a", "new")] == ["pending"]
+    hooks.replay(old.id)
+    assert hooks.drain() == 0
+    hooks.update_webhook(webhook.id, state="active")
+    assert (hooks.drain(), sent(receiver)) == (2, ["old", "old", "new"])
+
+
+def test_a_410_disables_once_and_ends_all_work(fake, receiver, clock):
+    told = []
+    hooks = fake(on_disabled=told.append)
+    webhook, _ = hooks.create_webhook(URL)
+    receiver.respond(500, 410)
+    [failed] = hooks.send("a", 0)
+    hooks.publish_many(NewEvent("a", n) for n in range(1200))
+    made = hooks.drain()
+    assert told == [hooks.get_webhook(webhook.id)]
+    assert (told[0].state, "410" in told[0].disabled_reason) == ("disabled", True)
+    assert (
+        sum((row.error or "").startswith("cancelled") for row in hooks.deliveries()) == 1200 - made
+    )
+    assert not any(row.next_retry_at for row in hooks.deliveries())
+    assert (hooks.send("a", 1), hooks.stats().backlog) == ([], 0)
+    for call in (
+        lambda: hooks.replay(failed.id),
+        lambda: hooks.ping(webhook.id),
+        lambda: hooks.recover(webhook.id, since=clock()),
+    ):
+        with pytest.raises(ConflictError, match="disabled"):
+            call()
+
+
+@pytest.mark.parametrize(
+    ("failures", "days", "state"), [(20, 5, "disabled"), (19, 9, "active"), (40, 4.9, "active")]
+)
+def test_long_failure_disables_only_with_twenty_in_a_row(
+    fake, receiver, clock, failures, days, state
+):
+    hooks, began = fake(retry=ONCE), clock()
+    webhook, _ = hooks.create_webhook(URL)
+    receiver.respond(500)
+    hooks.publish_many(NewEvent("a", n) for n in range(failures - 1))
+    hooks.drain()
+    clock.advance(timedelta(days=days))
+    hooks.send("a", 1)
+    webhook = hooks.get_webhook(webhook.id)
+    assert (webhook.state, webhook.consecutive_failures, webhook.failing_since) == (
+        state,
+        failures,
+        began,
+    )
+    receiver.respond(200)
+    hooks.update_webhook(webhook.id, state="active")
+    if state == "active":
+        hooks.send("a", 1)
+    webhook = hooks.get_webhook(webhook.id)
+    assert (webhook.consecutive_failures, webhook.failing_since, webhook.disabled_reason) == (
+        0,
+        None,
+        None,
+    )
+
+
+def test_recover_sends_what_was_missed_and_nothing_else(fake, receiver, clock):
+    hooks, since = fake(retry=RetryPolicy(final_statuses=[400])), clock()
+    hooks.publish("a", "older than the webhook")
+    webhook, _ = hooks.create_webhook(URL, events=["a", "test.*"])
+    hooks.update_webhook(webhook.id, state="disabled")
+    missed = hooks.publish("a", "while disabled")
+    hooks.update_webhook(webhook.id, state="active")
+    receiver.respond(200, 400, 500, 400, 200)
+    hooks.send("a", "succeeded"), hooks.send("a", "given up"), hooks.send("a", "scheduled")
+    hooks.ping(webhook.id)
+    hooks.drain()
+    hooks.publish("b", "another type"), hooks.publish("a", "another tenant", tenant="t")
+    hooks.publish("a", "already due")
+    receiver.requests.clear()
+    assert hooks.recover(webhook.id, since=since, until=since) == 0
+    assert hooks.recover(webhook.id, since=since) == 3
+    assert hooks.recover(webhook.id, since=since) == 0
+    hooks.drain()
+    assert sorted(sent(receiver)) == ["already due", "given up", "scheduled", "while disabled"]
+    assert f"evt_{missed.id.hex}" in keys(receiver)
+    with pytest.raises(InvalidInputError, match="until"):
+        hooks.recover(webhook.id, since=since, until=since - timedelta(seconds=1))
+
+
+def test_recover_works_through_a_long_span(hooks, clock):
+    webhook, _ = hooks.create_webhook(URL)
+    hooks.update_webhook(webhook.id, state="disabled")
+    hooks.publish_many(NewEvent("a", n) for n in range(800))
+    hooks.update_webhook(webhook.id, state="active")
+    assert hooks.recover(webhook.id, since=clock()) == hooks.drain() == 800
+
+
+def test_prune_deletes_old_finished_events_in_batches(hooks, clock):
+    hooks.create_webhook(URL)
+    hooks.publish_many(NewEvent("a", n) for n in range(1100))
+    hooks.drain()
+    queued = hooks.publish("a", "queued")
+    boundary = clock.advance(1)
+    new = hooks.publish("a", "new", tenant="nobody")
+    assert hooks.prune(before=boundary) == 1100
+    assert (list(hooks.events()), history(hooks)) == ([new, queued], [(1, "pending")])
+
+
+def test_retention_prunes_as_the_worker_runs(fake, clock):
+    hooks = fake(retention=timedelta(days=30))
+    hooks.create_webhook(URL)
+    hooks.send("a", "old")
+    clock.advance(timedelta(days=29))
+    hooks.send("a", "young")
+    hooks.drain()
+    assert len(rows(hooks)) == 2
+    clock.advance(timedelta(days=2))
+    hooks.drain()
+    assert [row.request_body["data"] for row in rows(hooks)] == ["young"]
+
+
+def test_a_dedupe_key_returns_the_first_event_or_conflicts(hooks):
+    hooks.create_webhook(URL)
+    first = hooks.publish("a", {"x": 1, "y": 2}, dedupe_key="k")
+    assert hooks.publish("a", {"y": 2, "x": 1}, dedupe_key="k", summary="other") == first
+    assert (
+        len({event.id for event in hooks.publish_many([NewEvent("a", 1, dedupe_key=7)] * 2)}) == 1
+    )
+    for type, data in (("b", {"x": 1, "y": 2}), ("a", {"x": True, "y": 2})):
+        with pytest.raises(ConflictError, match="dedupe_key"):
+            hooks.publish(type, data, dedupe_key="k")
+    assert hooks.drain() == 2

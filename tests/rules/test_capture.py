@@ -1,0 +1,81 @@
+import json
+
+import httpx
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hookpost import MemoryStorage
+
+TOKEN, PASSWORD = "a-long-api-token", "a-long-password"
+
+
+def respond(hooks, receiver, content=b"", headers=()):
+    receiver.respond(httpx.Response(200, headers=headers, stream=httpx.ByteStream(content)))
+    [row] = hooks.send("a", 1)
+    assert row.status == "success"
+    return row
+
+
+@pytest.fixture
+def secret(hooks):
+    url = f"https://user:{PASSWORD}@example.com/"
+    return hooks.create_webhook(
+        url, headers={"X-Key": f"Bearer {TOKEN}", "X-Kind": "text/plain; x"}
+    )[1]
+
+
+def test_a_body_that_is_not_text_is_stored_on_every_backend(hooks, receiver, secret):
+    row = respond(hooks, receiver, b"\x00\xff", [(b"x-odd", b"\x00\xff")])
+    assert (row.response_body, row.response_headers) == ("\ufffd\ufffd", {"x-odd": "\x00ÿ"})
+
+
+def test_a_character_that_straddles_the_cap_is_dropped_whole(hooks, receiver, secret):
+    assert respond(hooks, receiver, b"x" * 16_384).metadata == {}
+    row = respond(hooks, receiver, b"x" * 16_383 + "🙂".encode())
+    assert (row.response_body, row.metadata) == ("x" * 16_383, {"response_body_truncated": True})
+
+
+def test_echoed_secrets_and_cookies_are_redacted(hooks, receiver, secret):
+    echo = f"{secret} {TOKEN} {PASSWORD}"
+    headers = [("X-Echo", echo), ("Set-Cookie", "a=b"), ("Content-Type", "text/plain; x")]
+    row = respond(hooks, receiver, echo.encode(), headers)
+    assert row.response_body == "[REDACTED] [REDACTED] [REDACTED]"
+    assert row.response_headers == {
+        "x-echo": row.response_body,
+        "set-cookie": "[REDACTED]",
+        "content-type": "text/plain; x",
+    }
+    assert row.request_headers["X-Key"] == "Bearer [REDACTED]"
+    assert row.request_headers["Authorization"] == "Basic [REDACTED]"
+
+
+def test_one_huge_header_does_not_push_out_the_others(hooks, receiver, secret):
+    row = respond(hooks, receiver, headers=[("Big", "x" * 5000), ("A", "1"), ("a", "2")])
+    assert row.response_headers == {"a": "1, 2"}
+    assert row.metadata == {"response_headers_truncated": True}
+
+
+@pytest.fixture
+def tight(dispatcher, receiver):
+    caps = {"max_response_body_bytes": 40, "max_response_header_bytes": 60}
+    hooks = dispatcher(MemoryStorage(), transport=receiver, **caps)
+    hooks.create_webhook(
+        "https://example.com", headers={"X-Key": "§ecret-§ecret".replace("§", "Z")}
+    )
+    return hooks
+
+
+chunks = st.lists(st.just(b"Zecret-Zecret") | st.binary().filter(lambda b: b"Z" not in b))
+mixed = chunks.map(b"".join)
+
+
+@given(body=mixed, values=st.lists(mixed, max_size=4))
+def test_any_response_is_kept_within_the_caps_with_no_part_of_a_secret(
+    tight, receiver, body, values
+):
+    row = respond(tight, receiver, body, [(b"h%d" % n, value) for n, value in enumerate(values)])
+    headers = json.dumps(row.response_headers, separators=(",", ":"))
+    assert len(row.response_body.encode()) <= 40
+    assert len(headers) <= 60
+    assert "Z" not in row.response_body + headers
