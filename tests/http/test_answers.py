@@ -4,6 +4,7 @@ import asyncio
 import gzip
 import socket
 import threading
+import time
 
 import pytest
 
@@ -57,13 +58,30 @@ def test_connections_are_used_again(live, server):
         (answer(200, b"not gzip", b"Content-Encoding: gzip"), 200),
         (answer(200, b"a", b"Content-Type: text/plain; charset=rot13"), 200),
         (answer(302, b"", b"Location: http://[bad"), 302),
+        (answer(200, b"ok") + b"\nmore than was announced", 200),
+        (b"HTTP/1.1 204 None\r\n\r\nbody", 204),
+        (b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\nnot a chunk\r\n", 200),
     ],
-    ids=range(7),
+    ids=range(10),
 )
 def test_the_status_alone_decides(attempt, reply, status):
     row = attempt(reply)
     assert (row.response_status, row.error) == (status, None)
+    assert row.duration_ms < 14_000, "it waited for the deadline"
     assert row.status == ("success" if status < 300 else "failed")
+
+
+def test_an_extra_answer_is_never_taken_for_the_next_request(live, serve):
+    async def twice(request, writer):
+        writer.write(answer(request.data))
+        await asyncio.sleep(0.05)
+        return answer(200)
+
+    hooks = live()
+    hooks.create_webhook(serve(twice).url)
+    hooks.send("a", 201)
+    time.sleep(0.3)
+    assert hooks.send("a", 500)[0].response_status == 500
 
 
 async def endless(request, writer):

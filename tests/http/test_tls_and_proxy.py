@@ -61,9 +61,8 @@ def test_a_client_certificate_is_presented(live, serve_tls, trusting, authority)
 @pytest.fixture
 def proxy(tmp_path):
     port, settings, log = free_port(), tmp_path / "proxy.conf", tmp_path / "proxy.log"
-    settings.write_text(
-        f'Port {port}\nListen 127.0.0.1\nTimeout 10\nBasicAuth user proxypassword\nLogFile "{log}"\n'
-    )
+    lines = f"Port {port}", "Listen 127.0.0.1", "BasicAuth user proxypassword", f'LogFile "{log}"'
+    settings.write_text("\n".join(lines) + "\n")
     with running(program("tinyproxy"), "-d", "-c", settings):
         until(lambda: listening(port))
         yield f"http://user:proxypassword@127.0.0.1:{port}", log

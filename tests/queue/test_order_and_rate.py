@@ -125,3 +125,14 @@ def test_a_running_worker_spreads_attempts_evenly(dispatcher, storage, receiver)
         until(lambda: len(receiver.requests) == 8)
     ended = sorted(row.delivered_at for row in hooks.deliveries())
     assert (ended[-1] - next(hooks.events()).created_at).total_seconds() >= 7 / 15
+
+
+def test_pausing_and_resuming_gains_no_attempt_over_the_rate_limit(hooks, clock):
+    webhook, _ = hooks.create_webhook(URL, rate_limit=0.1)
+    hooks.publish_many(NewEvent("a", n) for n in range(3))
+    assert hooks.drain() == 1
+    hooks.update_webhook(webhook.id, state="paused")
+    hooks.update_webhook(webhook.id, state="active")
+    assert hooks.drain() == 0
+    clock.advance(10)
+    assert hooks.drain() == 1

@@ -143,3 +143,11 @@ def test_a_dedupe_key_returns_the_first_event_or_conflicts(hooks):
         with pytest.raises(ConflictError, match="dedupe_key"):
             hooks.publish(type, data, dedupe_key="k")
     assert hooks.drain() == 2
+
+
+def test_a_410_met_by_send_cancels_the_whole_backlog(hooks, receiver):
+    hooks.create_webhook(URL)
+    hooks.publish_many(NewEvent("a", n) for n in range(1300))
+    receiver.respond(410)
+    hooks.send("a", "gone")
+    assert (hooks.stats().backlog, len(receiver.requests)) == (0, 1)

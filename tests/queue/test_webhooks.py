@@ -135,13 +135,13 @@ def test_a_tenants_view_finds_nothing_of_another(hooks, clock):
         (lambda id: view.recover(id, since=clock()), theirs.id),
         (view.recent_statuses, theirs.id),
         (view.get_event, row.system_event_id),
+        (lambda id: view.deliveries(event_id=id), row.system_event_id),
         (view.get_delivery, row.id),
         (view.replay, row.id),
     ]:
         with pytest.raises(NotFoundError):
             call(id)
-    listings = view.webhooks(), view.events(), view.deliveries(event_id=row.system_event_id)
-    assert [list(listing) for listing in (*listings, view.deliveries())] == [[]] * 4
+    assert [*view.webhooks(), *view.events(), *view.deliveries()] == []
     with pytest.raises(InvalidInputError, match="tenant"):
         view.publish("a", 1, tenant="them")
     assert (

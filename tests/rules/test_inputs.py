@@ -1,5 +1,6 @@
 import dataclasses
 import enum
+import io
 import sys
 from collections import OrderedDict, namedtuple
 from datetime import UTC, date, datetime
@@ -38,6 +39,10 @@ def nested(depth):
     return value
 
 
+class Anything(pydantic.BaseModel):
+    value: object
+
+
 cycle = []
 cycle.append(cycle)
 NAIVE = datetime(2027, 1, 1)  # noqa: DTZ001
@@ -50,9 +55,24 @@ NAIVE = datetime(2027, 1, 1)  # noqa: DTZ001
         *("https://a/\r\nb", "https://[::1", "https://xn--/", "https://u:[REDACTED]@a.b/"),
         *("https://127.0.0.1", "https://2130706433", "https://127.1", "https://0x7f.0.0.1"),
         *("https://LOCALHOST.", "https://a.localhost", "https://[::ffff:10.0.0.1]/"),
-        *("https://134744072", "https://a.b/" + "x" * 4096),
+        *("https://134744072", "https://a.b/" + "x" * 4096, "https://a.b/" + "ü" * 1000),
+        *("https://u:12/ss@a.b/", "https://u:#ss@a.b/", "https://u:p@s?s@a.b/"),
+        *("https://https://a.b", "https://a.b/ https://c.d/", "https://a.b/i\u200bn"),
     ],
-    events=[[], "", ["a.*.b"], ["a*"], ["a b"], "a,b", [1], None, ["a"] * 1001],
+    events=[
+        [],
+        "",
+        ["a.*.b"],
+        ["a*"],
+        ["a b"],
+        "a,b",
+        '["a"]',
+        "a;b",
+        "a|b",
+        [1],
+        None,
+        ["a"] * 1001,
+    ],
     headers=[
         *({name: "x"} for name in ("Host", "content-type", "Hookpost_Signature", "a b", "", 1)),
         *({"A": value} for value in ("a\r\nB: c", "a\n", "é", None, "Bearer [REDACTED]")),
@@ -62,7 +82,7 @@ NAIVE = datetime(2027, 1, 1)  # noqa: DTZ001
     tenant=["", " ", " acme", True, 1.5, "a\0", "x" * 513],
     description=[None, "\0", "\ud800", "x" * 4097],
     metadata=[[], {"a": float("inf")}, {"a": "x" * 70_000}],
-    secret=["", "whsec_", " padded", "[REDACTED]", "x" * 1025],
+    secret=["", "whsec_", "my_whsec_", " padded", "[REDACTED]", "x" * 1025],
     rate_limit=[0, -1, float("nan"), float("inf"), "10", True],
     id=["", "17", 17],
 )
@@ -79,7 +99,8 @@ def test_a_bad_webhook_is_refused_by_name_and_not_stored(hooks, field, value):
         ("HTTPS://Example.COM:443/in#part", URL),
         ("https://u:p%40ss@example.com/in", URL),
         ("https://intranet/", "https://intranet/"),
-        ("https://my_host.example/?a=b c", "https://my_host.example/?a=b%20c"),
+        ("https://my_host.example/a@b?c=d", "https://my_host.example/a@b?c=d"),
+        ("\ufeffhttps://example.com/in\u200b", URL),
         ("https://bücher.example/ü", "https://xn--bcher-kva.example/%C3%BC"),
     ],
 )
@@ -101,6 +122,8 @@ def test_a_refused_url_names_the_option_that_admits_it(hooks, url, option):
     data=[
         *(float("nan"), Decimal("NaN"), "\ud800", {"\ud800": 1}, cycle, sys.stdin, b"a", {1}),
         *({(1,): 1}, {None: 1}, {1: 1, "1": 2}, 10**5000, nested(101), "x" * 2**20, NewEvent),
+        *(Anything(value=one) for one in ([float("nan")], io.StringIO("a"), {1: 1, "1": 2})),
+        dataclasses.make_dataclass("D", [("a", int, dataclasses.field(init=False))])(),
     ],
     summary=[1, "\ud800", "x" * 100_001],
     dedupe_key=["", "\0", "é" * 300, 1.5],
@@ -111,6 +134,12 @@ def test_a_bad_event_is_refused_by_name_and_not_stored(hooks, field, value):
     with pytest.raises(InvalidInputError, match=f"^{field} "):
         hooks.publish(**{"type": "a", "data": 1, field: value})
     assert list(hooks.events()) == []
+
+
+def test_an_enum_as_a_tenant_is_its_value(hooks):
+    for kind in (int, str):
+        member = enum.Enum("Tenant", {"ACME": kind(7)}, type=kind).ACME
+        assert hooks.publish("a", 1, tenant=member).tenant == "7"
 
 
 def test_a_bad_item_refuses_its_whole_batch(hooks):
@@ -221,6 +250,9 @@ def test_any_json_value_arrives_unchanged(hooks, receiver, value):
         ("one\r\n two\0", "one two"),
         ("To <j.o'neil+x@mail.example.co.uk>.", "To <[REDACTED]>."),
         ('"j doe"@example.com, ü@bücher.example', "[REDACTED], [REDACTED]"),
+        ("请联系user@example.com获取发票。用户@例子.中国", "请联系[REDACTED]"),
+        ("请联系user@example.com获取发票", "请联系[REDACTED]获取发票"),
+        ("a@cafe\u0301s.example, अजय@डाटामेल.भारत", "[REDACTED], [REDACTED]"),
         ("3 @ 5, pkg@1.2.3, @team", "3 @ 5, pkg@1.2.3, @team"),
         ("x" * 230 + " someone@example.com", "x" * 230 + " [REDACTED"),
     ],
@@ -248,7 +280,7 @@ def test_input_past_a_limit_is_refused_under_a_cap_on_memory_and_time():
         resource.setrlimit(resource.RLIMIT_DATA, (350_000_000,) * 2)
         resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
         url = "https://example.com"
-        calls = [lambda data=data: hooks.publish("a", data) for data in (huge, bomb, loop, {huge: 1})]
+        calls = [lambda one=one: hooks.publish("a", one) for one in (huge, bomb, loop, {huge: 1})]
         for name in ("type", "tenant", "summary", "dedupe_key", "order_key"):
             calls.append(lambda name=name: hooks.publish(**{"type": "a", "data": 1, name: huge}))
         for name, value in dict(

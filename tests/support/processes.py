@@ -71,3 +71,18 @@ def output(*command, **options):
 
 def run_python(code, *arguments, **options):
     return output(sys.executable, "-c", textwrap.dedent(code), *arguments, **options)
+
+
+@contextlib.contextmanager
+def serving(server, app, folder, *more, **options):
+    """Run an example under uvicorn or gunicorn on loopback, and give its address."""
+    port = free_port()
+    flags = {
+        "uvicorn": ("--port", port, "--app-dir", folder),
+        "gunicorn": ("--bind", f"127.0.0.1:{port}", "--pythonpath", folder),
+    }[server]
+    command = (sys.executable, "-m", server, *flags, "--log-level", "warning", *more, app)
+    with running(*command, **options) as process:
+        until(lambda: listening(port) or process.poll() is not None)
+        assert process.poll() is None
+        yield f"http://127.0.0.1:{port}"

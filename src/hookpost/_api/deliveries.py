@@ -38,7 +38,7 @@ class DeliveryMethods(Methods):
         match = Match(
             self._scope.filter(UNSET),
             None if webhook_id is None else self._scope.id("webhook", webhook_id, "webhook_id"),
-            None if event_id is None else ids.parse(event_id, "event_id"),
+            None if event_id is None else self._scope.id("event", event_id, "event_id"),
             None if attempt_gte is None else checks.whole(attempt_gte, "attempt_gte", 0),
             None if attempt_lt is None else checks.whole(attempt_lt, "attempt_lt", 0),
         )

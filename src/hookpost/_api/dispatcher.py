@@ -192,7 +192,7 @@ class Dispatcher(WebhookMethods, EventMethods, DeliveryMethods):
         """Stop the worker and release the storage. It is safe to call again."""
         if self._context.closed:
             return
-        self._engine.worker.close()
+        self._engine.worker.retire()
         if threads := self._engine.threads.take():
             threads.shutdown()
         self._context.closed = True

@@ -2,10 +2,12 @@
 
 import asyncio
 import contextvars
+import sqlite3
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
+from hookpost._api.relay import Relay
 from hookpost._base.process import PerProcess
 from hookpost._base.threads import in_new_thread
 from hookpost._queue import cancelling, history
@@ -48,15 +50,13 @@ class Engine:
             from asgiref.sync import sync_to_async
 
             return await sync_to_async(self.publish)(new_events, connection)
-        host = _hosts.adapt(
-            connection, lambda call: asyncio.run_coroutine_threadsafe(call, loop).result()
-        )
-        # Not in the pool: transactions that wait for a lock could fill it and starve the holder.
-        published = in_new_thread("hookpost-publish", lambda: self._publish(new_events, host))
-        try:
-            return await asyncio.shield(published)
-        finally:
-            await _outlast_cancellation(published)
+        if isinstance(connection, sqlite3.Connection):
+            # It refuses other threads. A pause here, with the write lock held, would also let
+            # another task block the loop on that lock.
+            return self.publish(new_events, connection)
+        relay = Relay(loop)
+        host = _hosts.adapt(connection, relay.wait)
+        return await relay.run("hookpost-publish", lambda: self._publish(new_events, host))
 
     def send(self, new_event: NewEvent) -> list[WebhookDelivery]:
         [published] = self._publish([new_event], None)
@@ -83,14 +83,3 @@ class Engine:
     def _announce(self, published: list[Published]) -> list[Published]:
         self.worker.wake([job.webhook_id for one in published for job in one.jobs])
         return published
-
-
-async def _outlast_cancellation(future: asyncio.Future[T]) -> None:
-    """The host must not go on to roll back while a statement of ours may still follow."""
-    while not future.done():
-        try:
-            await asyncio.wait([future])
-        except asyncio.CancelledError:
-            continue
-    # A cancelled caller has no use for the error, and asyncio would log it as unseen.
-    future.exception()

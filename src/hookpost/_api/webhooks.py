@@ -93,9 +93,13 @@ class WebhookMethods(Methods):
         them again. Within an origin they stay; `https://@host/` removes the credentials.
         `state` is `active`, `paused` or `disabled`.
         """
+        found = self._scope.id("webhook", id, "id")
+        if state is not UNSET:
+            # What a crash left uncancelled at a disabled webhook must not come back to life.
+            self._engine.end_work(found)
         row = webhooks.update(
             self._context,
-            self._scope.id("webhook", id, "id"),
+            found,
             {
                 "url": url,
                 "events": events,

@@ -49,9 +49,10 @@ def text(value: object, field: str, limit: int) -> str:
 def key(value: object, field: str) -> str | None:
     if value is None:
         return None
-    is_number = isinstance(value, int) and not isinstance(value, bool)
-    if isinstance(value, UUID) or (is_number and int.bit_length(value) <= 256):  # type: ignore[arg-type]
+    if isinstance(value, UUID):
         return str(value)
+    if isinstance(value, int) and not isinstance(value, bool) and value.bit_length() <= 256:
+        return int.__repr__(value)
     checked = text(value, field, limits.KEY)
     if not checked.strip():
         raise InvalidInputError(field, "is empty; give a value, or None for none")

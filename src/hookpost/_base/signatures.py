@@ -13,6 +13,7 @@ Body = bytes | bytearray | memoryview | str
 Moment = float | datetime
 
 _LATEST = 10**11
+_LONGEST_PREFIX = 22
 
 
 def check_secret(secret: object) -> str:
@@ -25,7 +26,7 @@ def check_secret(secret: object) -> str:
 @lru_cache(maxsize=64)
 def _check_secret_text(secret: str) -> str:
     checks.text(secret, "secret", limits.SECRET)
-    if not secret or (secret.endswith("whsec_") and secret[:-1].isalnum()):
+    if not secret or (secret.endswith("whsec_") and len(secret) <= _LONGEST_PREFIX):
         raise InvalidInputError("secret", "is empty or only a prefix; pass the whole secret")
     if secret != secret.strip():
         raise InvalidInputError("secret", "starts or ends with white space or a newline; strip it")

@@ -12,13 +12,13 @@ from typing import Any, Self
 
 import aiohttp
 import httpx
-from aiohttp.client_proto import ResponseHandler
 from aiohttp.connector import Connection
 from aiohttp.http import HttpProcessingError, StreamWriter
 from multidict import CIMultiDict
 from yarl import URL
 
 from hookpost._http.failures import BlockedError, ProxyRefusedError
+from hookpost._http.handler import Connector, Handler
 from hookpost._http.resolver import Resolver
 from hookpost._rules import urls
 from hookpost._rules.addresses import AddressPolicy
@@ -43,7 +43,7 @@ class Transport(httpx.AsyncBaseTransport):
         self._policy = policy
         self._proxy = proxy
         self._resolver = Resolver()
-        self._connector = aiohttp.TCPConnector(
+        self._connector = Connector(
             limit=0,
             ssl=ssl_context or True,
             resolver=self._resolver,
@@ -52,7 +52,7 @@ class Transport(httpx.AsyncBaseTransport):
             socket_factory=None if proxy else partial(_checked_socket, policy),
         )
         self._max_idle = max_idle
-        self._idle: dict[ResponseHandler, None] = {}
+        self._idle: dict[Handler, None] = {}
         self._route = lru_cache(maxsize=4096)(self._make_route)
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
@@ -62,15 +62,19 @@ class Transport(httpx.AsyncBaseTransport):
         headers = CIMultiDict(
             [(name.decode(), text.decode()) for name, text in request.headers.raw]
         )
+        forwarded = self._proxy is not None and not route.is_ssl()
         if self._proxy is not None:
             await self._check_behind_proxy(route.host)
-            if not route.is_ssl():
-                target = str(url)
-                headers.extend(self._proxy_headers())
+        if forwarded:
+            target = str(url)
+            headers.extend(self._proxy_headers())
         try:
             connection = await self._connector.connect(route, [], _NO_TIMEOUT)
         except aiohttp.ClientHttpProxyError as error:
             raise ProxyRefusedError(error.status) from None
+        if forwarded and connection.protocol is not None:
+            # Some proxies relay later requests as they are, the proxy's password included.
+            connection.protocol.force_close()
         try:
             return await self._exchange(connection, f"POST {target} HTTP/1.1", headers, request)
         except BaseException:
@@ -86,7 +90,7 @@ class Transport(httpx.AsyncBaseTransport):
         self, connection: Connection, line: str, headers: CIMultiDict[str], request: httpx.Request
     ) -> httpx.Response:
         protocol = connection.protocol
-        assert protocol is not None
+        assert isinstance(protocol, Handler)
         self._idle.pop(protocol, None)
         protocol.set_response_params(
             read_until_eof=True,
@@ -97,11 +101,12 @@ class Transport(httpx.AsyncBaseTransport):
         )
         writer = StreamWriter(protocol, self._loop)
         await writer.write_headers(line, headers)
+        # Requests that start together then write together, which costs the kernel less.
+        await asyncio.sleep(0)
+        protocol.idle = False
         if len(request.content) > _LARGE_BODY:
             # Otherwise the writer would copy the body to join it to the headers.
             writer.send_headers()
-        # Requests that start together then write together, which costs the kernel less.
-        await asyncio.sleep(0)
         # No waiting for the write: a receiver may answer before it has read everything.
         await writer.write(request.content, drain=False)
         try:
@@ -115,10 +120,11 @@ class Transport(httpx.AsyncBaseTransport):
 
     def release(self, connection: Connection) -> None:
         protocol, socket = connection.protocol, connection.transport
-        if protocol is None or socket is None:
+        if not isinstance(protocol, Handler) or socket is None:
             return connection.close()
         if protocol.should_close or socket.get_write_buffer_size():
             return _abort(connection)
+        protocol.idle = True
         connection.release()
         # aiohttp keeps any number of idle connections, which would use up file descriptors.
         self._idle[protocol] = None

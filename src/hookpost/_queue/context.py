@@ -45,7 +45,11 @@ class Context:
 
     def check_open(self) -> None:
         if self.closed:
-            raise StorageError("this Dispatcher is closed; make a new one")
+            raise closed()
+
+
+def closed() -> StorageError:
+    return StorageError("this Dispatcher is closed; make a new one")
 
 
 @contextmanager

@@ -56,9 +56,9 @@ def events(context: Context, tenant: str | None, type: str | None, span: Span) -
 
 
 def as_deliveries(context: Context, rows: Sequence[Delivery]) -> Iterator[WebhookDelivery]:
-    """Rows whose event was pruned since they were read are left out."""
+    """A row whose event was pruned since it was read has no `request_body`."""
     whole = _with_events(context, [row.event_id for row in rows])
-    return (views.delivery(row, whole[row.event_id]) for row in rows if row.event_id in whole)
+    return (views.delivery(row, whole.get(row.event_id)) for row in rows)
 
 
 def deliveries(
@@ -73,7 +73,7 @@ def deliveries(
         return sorted(rows, key=_id, reverse=True)[: span.limit]
 
     for rows in _paged(context, span, page):
-        yield from as_deliveries(context, rows)
+        yield from (one for one in as_deliveries(context, rows) if one.request_body is not None)
 
 
 def deliveries_by_id(context: Context, delivery_ids: list[str]) -> list[WebhookDelivery]:

@@ -81,6 +81,11 @@ class Turns:
     def in_flight(self) -> int:
         return len(self._unfinished) - len(self._unsaved) - len(self._slow)
 
+    @property
+    def closing(self) -> bool:
+        """Whether a disabled webhook has more work to cancel."""
+        return bool(self._closing)
+
     def hand_in(self, results: Sequence[Result]) -> None:
         """They are kept until a turn has stored them, however many turns fail."""
         for result in results:
@@ -157,6 +162,7 @@ class Turns:
             if job.state == JobState.RUNNING
             or (job.state == JobState.READY and job.webhook_id not in held)
         ]
+        overdue += [job for job in awaited if job.state == JobState.RUNNING and job.due_at <= now]
         return _Plan(any_job, overdue, awaited)
 
     def _offer(self, plan: _Plan) -> dict[str, int]:
@@ -175,7 +181,7 @@ class Turns:
         webhooks = dict(before)
         now = self._context.now()
 
-        overdue = [job.id for job in plan.overdue if job.webhook_id in webhooks]
+        overdue = {job.id for job in plan.overdue if job.webhook_id in webhooks}
         results = [result for result in self._unsaved if _webhook_of(result) in webhooks]
         settled = self._settler.settle(tx, results + _wake_or_lose(tx, overdue, now), webhooks, now)
 
@@ -218,7 +224,7 @@ def _webhook_of(result: Result) -> str:
     return result.attempt.job.webhook_id
 
 
-def _wake_or_lose(tx: Transaction, job_ids: list[str], now: int) -> list[Result]:
+def _wake_or_lose(tx: Transaction, job_ids: set[str], now: int) -> list[Result]:
     """Make ready the jobs whose wait is over, and give up those whose lease is."""
     jobs = [job for job in tx.jobs(job_ids) if job.due_at <= now]
     tx.save_jobs([j._replace(state=JobState.READY) for j in jobs if j.state == JobState.WAITING])

@@ -50,11 +50,10 @@ def event(row: EventRow) -> Event:
     )
 
 
-def delivery(row: JobRow | LogRow, event: EventRow) -> WebhookDelivery:
+def delivery(row: JobRow | LogRow, event: EventRow | None) -> WebhookDelivery:
     if isinstance(row, JobRow):
-        row = chains.log_row(
-            row, event.tenant, "pending", Reply(None, None), now=row.updated_at, ended_at=None
-        )
+        nothing = Reply(None, None)
+        row = chains.log_row(row, "", "pending", nothing, now=row.updated_at, ended_at=None)
     metadata: dict[str, Any] = {
         "replay_of": row.replay_of and str(UUID(row.replay_of)),
         "response_headers_truncated": bool(row.headers_cut),
@@ -67,7 +66,7 @@ def delivery(row: JobRow | LogRow, event: EventRow) -> WebhookDelivery:
         attempt=row.attempt,
         status=DeliveryStatus(row.status),
         request_headers=json.loads(row.request_headers),
-        request_body=json.loads(event.content[: event.size]),
+        request_body=event and json.loads(event.content[: event.size]),
         response_status=row.response_status,
         response_headers=json.loads(row.response_headers or "null"),
         response_body=row.response_body,

@@ -1,5 +1,6 @@
 """Create, change and delete webhooks."""
 
+import contextlib
 import json
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -14,7 +15,7 @@ from hookpost._queue import lookups
 from hookpost._queue.context import Context, then_rest
 from hookpost._rules import headers, pacing, patterns, payload, states, urls
 from hookpost._rules.credentials import Credentials
-from hookpost.errors import ConflictError, InvalidInputError
+from hookpost.errors import ConflictError, InvalidInputError, StorageError
 from hookpost.records import WebhookState
 from hookpost.storage import Lock, Transaction
 
@@ -152,6 +153,9 @@ def update(context: Context, id: str, given: Mapping[str, object]) -> WebhookRow
 
 def delete(context: Context, id: str) -> None:
     _rewrite(context, id, lambda row, now: _blank(id, row.stamp, row.tenant, DELETED, now))
+    # If a reader is in the way, the files lose the old secret as their pages are used again.
+    with contextlib.suppress(StorageError):
+        context.storage.scrub(thorough=False)
 
 
 def rotate(context: Context, id: str, grace: int, secret: object) -> str:
@@ -190,6 +194,6 @@ def reencrypt(context: Context) -> int:
         with then_rest():
             rows = context.write(partial(batch, before))
         if not rows:
-            context.storage.scrub()
+            context.storage.scrub(thorough=True)
             return count
         count, before = count + len(rows), rows[-1].stamp

@@ -70,6 +70,8 @@ def check_custom(value: object, signed_names: frozenset[str]) -> dict[str, str]:
             raise InvalidInputError("headers", f"may not hold {name}, which hookpost controls")
         if fold(name) in map(fold, checked):
             raise InvalidInputError("headers", f"hold {name} twice; give it once")
+        if not isinstance(raw_value, str):
+            raise InvalidInputError("headers", f"hold a value in {name} that is not a string")
         text = checks.string(raw_value, "headers", limits.HEADER_BYTES).strip(" \t")
         if not _VALUE.fullmatch(text):
             raise InvalidInputError(

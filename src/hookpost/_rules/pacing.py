@@ -6,7 +6,9 @@ from hookpost._base import limits
 from hookpost._base.rows import WebhookRow
 from hookpost._base.times import SECOND
 from hookpost.errors import InvalidInputError
-from hookpost.records import WebhookState
+
+# A pause is added to the time of the next slot, so that resuming gains no attempt.
+_PAUSE = 2**62
 
 
 def check_rate(value: object) -> float | None:
@@ -51,7 +53,10 @@ def charged(webhook: WebhookRow, started: int, now: int) -> WebhookRow:
 
 def with_rate(webhook: WebhookRow, rate: float | None, now: int) -> WebhookRow:
     """A new limit holds at once: no wait that was earned under a slower one remains."""
-    if webhook.state != WebhookState.PAUSED:
-        latest = 0 if rate is None else now + _interval(rate)
-        webhook = webhook._replace(held_until=min(webhook.held_until, latest))
-    return webhook._replace(rate_limit=rate)
+    paused, slot = divmod(webhook.held_until, _PAUSE)
+    slot = min(slot, 0 if rate is None else now + _interval(rate))
+    return webhook._replace(rate_limit=rate, held_until=paused * _PAUSE + slot)
+
+
+def with_pause(webhook: WebhookRow, paused: bool) -> WebhookRow:
+    return webhook._replace(held_until=paused * _PAUSE + webhook.held_until % _PAUSE)

@@ -6,8 +6,9 @@ from functools import lru_cache
 from hookpost._base import checks, limits
 from hookpost.errors import InvalidInputError
 
-# A type also travels in a header, so it is visible ASCII.
-_PART = r"[^\x00-\x20\x7f-\U0010ffff.,*]+"
+# A type also travels in a header, so it is visible ASCII. Quotes, brackets and separators are
+# the signs of a list that was pasted as one string.
+_PART = r"""[^\x00-\x20\x7f-\U0010ffff.,*;|"'`\[\]{}]+"""
 _TYPE = re.compile(rf"{_PART}(\.{_PART})*")
 
 
@@ -15,7 +16,7 @@ def check_type(value: object) -> str:
     type = checks.string(value, "type", limits.TYPE).strip()
     if not _TYPE.fullmatch(type):
         raise InvalidInputError(
-            "type", f"{type!r} must be like order.paid: ASCII, with no space, comma or *"
+            "type", f"{type!r} must be like order.paid: ASCII, with no space, quote, bracket or *"
         )
     return type
 

@@ -2,7 +2,7 @@
 
 import dataclasses
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from datetime import date, time
 from decimal import Decimal
 from enum import Enum
@@ -24,7 +24,7 @@ def serialise(value: object, field: str, limit: int) -> bytes:
         encoded = _encode(value).encode() if fits else b""
     except UnicodeEncodeError:
         raise InvalidInputError(field, "holds a lone surrogate, which JSON cannot carry") from None
-    except (ValueError, TypeError) as error:
+    except (ValueError, TypeError, AttributeError) as error:
         raise InvalidInputError(field, f"cannot be sent as JSON: {error}") from None
     if not fits:
         raise InvalidInputError(field, f"is over the size limit of {limit} bytes, or holds a cycle")
@@ -102,12 +102,28 @@ def _simplify(value: Any) -> object:
     if isinstance(value, Mapping):
         return dict(value)
     if callable(getattr(type(value), "model_dump", None)):
+        _check_model(value.model_dump())
         return value.model_dump(mode="json")
     if dataclasses.is_dataclass(type(value)):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     if attrs.has(type(value)):
         return attrs.asdict(value, recurse=False)
     raise ValueError(f"it holds a {type(value).__name__}; convert it to a JSON type first")
+
+
+def _check_model(value: object) -> None:
+    """Refuse what pydantic's JSON mode would change without a word."""
+    if isinstance(value, (float, Decimal)) and not Decimal(value).is_finite():
+        raise ValueError("it holds a number that is NaN or infinite")
+    if isinstance(value, Iterator):
+        raise ValueError("it holds a file or an iterator; read it first")
+    if isinstance(value, dict):
+        if len(set(map(str, value))) < len(value):
+            raise ValueError("two keys of one object are the same as text")
+        value = list(value.values())
+    if isinstance(value, (list, tuple, set, frozenset)):
+        for item in value:
+            _check_model(item)
 
 
 _encode = json.JSONEncoder(

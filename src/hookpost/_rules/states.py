@@ -2,11 +2,11 @@
 
 from hookpost._base import times
 from hookpost._base.rows import WebhookRow
+from hookpost._rules import pacing
 from hookpost._rules.attempts import Result
 from hookpost.records import WebhookState
 
 FAILURES_TO_DISABLE = 20
-_FOREVER = 2**62
 _OPEN = (WebhookState.ACTIVE.value, WebhookState.PAUSED.value)
 
 
@@ -20,10 +20,8 @@ def moved_to(webhook: WebhookRow, state: str, now: int, reason: str | None = Non
         return webhook
     if webhook.state == WebhookState.DISABLED or state == WebhookState.ACTIVE:
         webhook = webhook._replace(failures=0, failing_since=None)
-    held_until = _FOREVER if state == WebhookState.PAUSED else 0
-    return webhook._replace(
-        state=str(state), held_until=held_until, disabled_reason=reason, updated_at=now
-    )
+    webhook = pacing.with_pause(webhook, state == WebhookState.PAUSED)
+    return webhook._replace(state=str(state), disabled_reason=reason, updated_at=now)
 
 
 def after(webhook: WebhookRow, result: Result, disable_after: int | None, now: int) -> WebhookRow:

@@ -3,6 +3,7 @@
 import base64
 import re
 import socket
+import string
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -14,6 +15,14 @@ from hookpost.errors import InvalidInputError
 
 _HOST_NAME = re.compile(r"(?=.{1,254}$)[\w-]{1,63}(\.[\w-]{1,63})*\.?", re.ASCII)
 _EMPTY_LOGIN = re.compile(r"\w+://:?@")
+_PADDING = string.whitespace + "\u00a0\u200b\u200e\u200f\u2060\u3000\ufeff"
+_SLIPS = {
+    re.compile(r"\w+://https?:?//", re.I): "has its scheme twice; remove one",
+    # An unescaped / ? or # ends a password early. Its rest would be stored and shown as the path.
+    re.compile(r"\w+://(?!\[)[^/?#:]*:[^/?#]*[/?#][^@]*@"): (
+        "has an ambiguous @; percent-encode the password, and write any other @ as %40"
+    ),
+}
 
 
 class Target(NamedTuple):
@@ -26,8 +35,16 @@ class Target(NamedTuple):
 def parse(value: object, field: str) -> httpx.URL:
     """Read an http or https URL. No error repeats it, since it may hold a password."""
     text = checks.text(str(value) if isinstance(value, httpx.URL) else value, field, limits.URL)
+    text = text.strip(_PADDING)
+    if " " in text or not text.isprintable():
+        raise InvalidInputError(
+            field, "holds a space or an invisible character; remove or escape it"
+        )
+    for slip, problem in _SLIPS.items():
+        if slip.match(text):
+            raise InvalidInputError(field, problem)
     try:
-        url = httpx.URL(text.strip())
+        url = httpx.URL(text)
         host = url.raw_host.decode("ascii")
         has_host = bool(url.host)
     except (httpx.InvalidURL, ValueError):
@@ -38,6 +55,7 @@ def parse(value: object, field: str) -> httpx.URL:
         raise InvalidInputError(field, "has a port outside 1 to 65535")
     if "%" in host or not (":" in host or _HOST_NAME.fullmatch(host)):
         raise InvalidInputError(field, "has an invalid host name; look for a stray dot or space")
+    checks.string(str(url), field, limits.URL)
     # Parsing again drops a default port that a capitalised scheme hid.
     return url.copy_with(fragment=None)
 
@@ -58,7 +76,7 @@ def check_target(value: object, policy: AddressPolicy) -> Target:
     login = login_of(url)
     if login and checks.REDACTED in login:
         raise InvalidInputError("url", f"holds {checks.REDACTED}; give the real credentials")
-    if login is None and _EMPTY_LOGIN.match(str(value).strip()):
+    if login is None and _EMPTY_LOGIN.match(str(value).strip(_PADDING)):
         login = ""
     return Target(str(url.copy_with(userinfo=b"")), login)
 

@@ -6,7 +6,7 @@ import inspect
 import threading
 import time
 from collections import deque
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
 from typing import Any, Generic, TypeVar
 
 from hookpost._telemetry.health import Health
@@ -37,6 +37,7 @@ class Callback(Generic[Row]):
         self._unfinished = 0
         self._thread: threading.Thread | None = None
         self._closed = False
+        self._at_host_loop = False
 
     def call_with(self, rows: Sequence[Row]) -> None:
         if self._function is None or not rows:
@@ -51,11 +52,22 @@ class Callback(Generic[Row]):
                 )
                 self._thread.start()
 
-    def wait(self, deadline: float) -> None:
-        """Wait until every call has returned, unless this is one of them."""
-        if self._unfinished and threading.current_thread() is not self._thread:
-            with self._changed:
-                self._changed.wait_for(lambda: not self._unfinished, deadline - time.monotonic())
+    def wait(self, deadline: float, *, last: bool = False) -> None:
+        """Wait until every call has returned, unless this is one of them.
+
+        A caller that blocks the host's loop cannot wait for calls on that loop. They run when it
+        is free again or, if this is their `last` chance, on a loop of this thread's own.
+        """
+        if not self._unfinished or threading.current_thread() is self._thread:
+            return
+        blocking = self.host_loop is not None and asyncio._get_running_loop() is self.host_loop
+        if blocking and last:
+            self.host_loop, blocking = None, False
+        with self._changed:
+            self._changed.wait_for(
+                lambda: not self._unfinished or (blocking and self._at_host_loop),
+                deadline - time.monotonic(),
+            )
 
     def close(self) -> None:
         with self._changed:
@@ -102,13 +114,27 @@ class Callback(Generic[Row]):
     def _finish(self, outcome: Awaitable[object], runner: asyncio.Runner) -> None:
         """An async host's clients belong to its loop, so its callback runs there."""
 
-        async def awaited() -> None:
-            await outcome
+        taken = threading.Lock()
 
-        loop = self.host_loop
-        if loop is None or not loop.is_running():
-            return runner.run(awaited())
-        future = asyncio.run_coroutine_threadsafe(awaited(), loop)
-        while not future.done() and not loop.is_closed():
-            concurrent.futures.wait([future], 0.5)
-        return future.result(0)
+        async def once() -> None:
+            if taken.acquire(blocking=False):
+                await outcome
+
+        if self.host_loop is not None and self.host_loop.is_running():
+            self._offer(self.host_loop, once)
+        # The host's loop may have ended before the call began.
+        if not taken.locked():
+            runner.run(once())
+
+    def _offer(
+        self, loop: asyncio.AbstractEventLoop, call: Callable[[], Coroutine[Any, Any, None]]
+    ) -> None:
+        future = asyncio.run_coroutine_threadsafe(call(), loop)
+        with self._changed:
+            self._at_host_loop = True
+            self._changed.notify_all()
+        while not future.done() and loop.is_running() and self.host_loop is not None:
+            concurrent.futures.wait([future], 0.05)
+        self._at_host_loop = False
+        if future.done() and not future.cancelled():
+            future.result()

@@ -58,6 +58,15 @@ class Pump:
         """Make it take a turn. `webhook_ids` are those known to have new work."""
         self._inbox.put(((), webhook_ids))
 
+    def wait_for(self, demand: Demand, timeout: float | None) -> bool:
+        """Return whether the demand was met, or has no more to wait for, in time."""
+        self.demands.add(demand)
+        self.wake()
+        try:
+            return self._closed or demand.met.wait(timeout)
+        finally:
+            self.demands.discard(demand)
+
     def end_when_idle(self) -> None:
         """Safe to call from a finaliser."""
         self._orphaned = True
@@ -73,7 +82,7 @@ class Pump:
         while not self._closed:
             self._collect(wait)
             demands = self.demands.copy()
-            if self.running or demands or self._turns.unfinished:
+            if self.running or demands or self._turns.unfinished or self._turns.closing:
                 wait = self._serve(demands)
             elif self._orphaned:
                 break
@@ -130,7 +139,7 @@ class Pump:
                 met = not self._turns.unfinished and (
                     not demand.any_job or (turn.idle and not pruning)
                 )
-            if met:
+            if met and not self._turns.closing:
                 self.meet(demand)
         self._linger(len(turn.started))
         return 0 if pruning else turn.next_in

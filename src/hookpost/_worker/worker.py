@@ -13,7 +13,7 @@ from hookpost._base.rows import LogRow, WebhookRow
 from hookpost._base.times import SECOND
 from hookpost._http.sender import Sender
 from hookpost._queue import history, views
-from hookpost._queue.context import Context
+from hookpost._queue.context import Context, closed
 from hookpost._queue.turns import Turn
 from hookpost._telemetry import logs, otel
 from hookpost._telemetry.health import Health
@@ -55,6 +55,7 @@ class Worker:
         self._callbacks: tuple[Callback[Any], ...] = (self.on_delivery, self._on_disabled)
         self._starting = threading.Lock()
         self._pump: Pump | None = None
+        self._retired = False
 
     @property
     def running(self) -> bool:
@@ -76,7 +77,7 @@ class Worker:
 
     def drain(self, timeout: float | None) -> int:
         demand = Demand(any_job=True)
-        if self._await(demand, timeout):
+        if self._started_pump().wait_for(demand, timeout):
             self._wait_for_callbacks(time.monotonic() + _GRACE_SECONDS)
         if demand.error is not None:
             raise demand.error
@@ -85,7 +86,9 @@ class Worker:
     def attempt(self, job_ids: Collection[str]) -> None:
         """See these jobs' attempts made, by this worker or another, unless they are held back."""
         if job_ids:
-            self._await(Demand(jobs=job_ids), None)
+            # The event is stored, so a close at this moment only leaves its attempts pending.
+            with contextlib.suppress(StorageError):
+                self._started_pump().wait_for(Demand(jobs=job_ids), None)
             self._wait_for_callbacks(time.monotonic() + _GRACE_SECONDS)
 
     def finish(self) -> None:
@@ -107,14 +110,22 @@ class Worker:
         for demand in pump.demands.copy():
             if demand.any_job:
                 pump.meet(demand)
-        if not self._await(Demand(), timeout):
+        if not pump.wait_for(Demand(), timeout):
             pump.courier.abandon()
-            self._await(Demand(), _GRACE_SECONDS)
+            pump.wait_for(Demand(), _GRACE_SECONDS)
         self._wait_for_callbacks(deadline)
 
-    def close(self, timeout: float | None = None) -> None:
+    def retire(self) -> None:
+        """Close for good. Callers that keep sending meanwhile do not prolong it."""
+        with self._starting:
+            self._retired = True
+        self._close(None)
+
+    def _close(self, timeout: float | None) -> None:
         self.stop(timeout)
-        self._wait_for_callbacks(time.monotonic() + (self._timeout if timeout is None else 0))
+        deadline = time.monotonic() + (self._timeout if timeout is None else 0)
+        for callback in self._callbacks:
+            callback.wait(deadline, last=True)
         pump, self._pump = self._pump, None
         atexit.unregister(self._at_exit)
         if pump is not None:
@@ -140,7 +151,8 @@ class Worker:
 
     def _started_pump(self) -> Pump:
         with self._starting:
-            self._context.check_open()
+            if self._retired:
+                raise closed()
             if self._pump is None:
                 self._pump = Pump(
                     self._context,
@@ -154,16 +166,7 @@ class Worker:
     def _at_exit(self) -> None:
         # A forked child inherits this hook, but not the threads.
         if os.getpid() == self._pid:
-            self.close(_GRACE_SECONDS)
-
-    def _await(self, demand: Demand, timeout: float | None) -> bool:
-        pump = self._started_pump()
-        pump.demands.add(demand)
-        pump.wake()
-        try:
-            return demand.met.wait(timeout)
-        finally:
-            pump.demands.discard(demand)
+            self._close(_GRACE_SECONDS)
 
     def _wait_for_callbacks(self, deadline: float) -> None:
         for callback in self._callbacks:

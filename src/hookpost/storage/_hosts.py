@@ -45,8 +45,6 @@ def adapt(connection: Any, wait: Wait | None = None) -> HostConnection:
     is_async = inspect.iscoroutinefunction(execute)
     if is_async and wait is None:
         raise InvalidInputError("connection", "is async; use apublish or apublish_many")
-    if wait is not None and isinstance(connection, sqlite3.Connection):
-        execute, is_async = _on_the_loop(execute), True
     driver = None
 
     def run(sql: str, params: Sequence[Any]) -> list[Any]:
@@ -80,6 +78,8 @@ def _recognise(connection: Any) -> tuple[str, Callable[..., Any]]:
         return connection.dialect.name, _async_alchemy
     if _is(connection, _ASYNC_ALCHEMY, "AsyncSession"):
         return connection.get_bind().dialect.name, _async_alchemy
+    if _is(connection, "psycopg", "BaseConnection") and connection.pgconn.pipeline_status:
+        raise InvalidInputError("connection", "is in pipeline mode; publish outside that block")
     if _is(connection, "psycopg", "Connection"):
         return "postgresql", _psycopg
     if _is(connection, "psycopg", "AsyncConnection"):
@@ -102,15 +102,6 @@ def _in_transaction(driver: Any) -> bool:
         return bool(driver.in_transaction)
     # libpq's states for an open transaction and for a failed one.
     return driver.info.transaction_status in (2, 3)
-
-
-def _on_the_loop(execute: Callable[..., Any]) -> Callable[..., Any]:
-    """A sqlite3 connection refuses every thread but the one that made it."""
-
-    async def on_the_loop(*arguments: Any) -> Any:
-        return execute(*arguments)
-
-    return on_the_loop
 
 
 # Each of these runs one statement, and returns its rows and the driver's own connection.

@@ -43,7 +43,7 @@ class MemoryStorage:
         except sqlite3.Error as error:
             raise StorageError(f"the memory storage failed: {error}") from error
 
-    def scrub(self) -> None:
+    def scrub(self, *, thorough: bool) -> None:
         """There are no files to erase."""
 
     def close(self) -> None:

@@ -25,6 +25,7 @@ T = TypeVar("T")
 
 _MAX_CONNECTIONS = 16
 _CONNECT_SECONDS = 5
+_LOCK_SECONDS = 20
 _ANSWER_SECONDS = 25
 _DEFAULTS = {
     "connect_timeout": str(_CONNECT_SECONDS),
@@ -115,10 +116,16 @@ class Pool:
             stop=tenacity.stop_after_attempt(_MAX_CONNECTIONS + 2) | tenacity.stop_after_delay(5),
             reraise=True,
         )
+        self._waiting = tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(psycopg.errors.LockNotAvailable),
+            wait=tenacity.wait_random_exponential(0.05, 0.5),
+            stop=tenacity.stop_after_delay(_LOCK_SECONDS),
+            reraise=True,
+        )
 
     def transact(self, begin: str, work: Callable[[Run], T]) -> T:
         try:
-            result: T = self._retrying(self._transact_once, begin, work)
+            result: T = self._waiting(self._retrying, self._transact_once, begin, work)
             return result
         except (psycopg.Error, _TryAgainError) as error:
             cause = str(error)

@@ -166,8 +166,11 @@ class Storage(Protocol):
         `InvalidInputError` if the connection leads to another database.
         """
 
-    def scrub(self) -> None:
-        """Erase what the files still hold of earlier versions of webhook rows."""
+    def scrub(self, *, thorough: bool) -> None:
+        """Erase what the files still hold of earlier versions of webhook rows.
+
+        Unless `thorough`, do only what is quick and waits for nobody.
+        """
 
     def close(self) -> None:
         """Release all connections. A later call opens new ones."""

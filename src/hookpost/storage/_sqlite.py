@@ -74,7 +74,7 @@ class SQLiteStorage:
             lambda connection: self._alone(lambda: transact(connection, "BEGIN IMMEDIATE", work)),
         )
 
-    def scrub(self) -> None:
+    def scrub(self, *, thorough: bool) -> None:
         def rewrite(tx: Transaction) -> None:
             # Page splits leave stale copies of rows. Emptying the table zeroes all its pages.
             assert isinstance(tx, SQLiteTransaction)
@@ -84,10 +84,17 @@ class SQLiteStorage:
             tx.run("DROP TABLE temp.kept", ())
 
         def empty_wal(connection: sqlite3.Connection) -> None:
-            if connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()[0][0]:
+            usual = round(self._timeout * 1000)
+            connection.execute(f"PRAGMA busy_timeout = {usual if thorough else 0}").close()
+            try:
+                [(busy, _, _)] = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+            finally:
+                connection.execute(f"PRAGMA busy_timeout = {usual}").close()
+            if busy:
                 raise sqlite3.OperationalError("a long transaction keeps old pages; try again")
 
-        self.write(rewrite)
+        if thorough:
+            self.write(rewrite)
         self._using(self._writer, lambda connection: self._alone(lambda: empty_wal(connection)))
 
     def close(self) -> None:

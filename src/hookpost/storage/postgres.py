@@ -23,11 +23,12 @@ _MIGRATION_LOCK = int.from_bytes(b"hookpost")
 
 # Settings are local to the transaction, so a pooler may hand the session on. A queue's statistics
 # are always stale, and every query has its index, so the planner is left no other way. The idle
-# limit frees the locks of a worker that froze.
+# limit frees the locks of a worker that froze. A wait for a lock is cut short and tried again, so
+# that waiters cannot take up the whole pool.
 _SETTINGS = """
 SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; SET LOCAL enable_hashjoin = off;
 SET LOCAL enable_mergejoin = off; SET LOCAL jit = off; SET LOCAL statement_timeout = '20s';
-SET LOCAL idle_in_transaction_session_timeout = '15s'
+SET LOCAL idle_in_transaction_session_timeout = '15s'; SET LOCAL lock_timeout = '100ms'
 """
 _READ = f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {_SETTINGS}"
 _WRITE = f"BEGIN ISOLATION LEVEL READ COMMITTED; {_SETTINGS}"
@@ -147,7 +148,7 @@ class PostgresStorage:
             host, "BEGIN", lambda: work(_PostgresTransaction(host.run, schema))
         )
 
-    def scrub(self) -> None:
+    def scrub(self, *, thorough: bool) -> None:
         """PostgreSQL's own vacuum and WAL recycling remove earlier versions of rows."""
 
     def close(self) -> None:
@@ -177,6 +178,9 @@ class PostgresStorage:
         return _check_schema(found)
 
     def _check(self, run: Run) -> _Home:
+        [(encoding,)] = run("SHOW server_encoding", ())
+        if encoding not in ("UTF8", "SQL_ASCII"):
+            raise StorageError(f"the database's encoding is {encoding}; use a UTF8 database")
         schema = self._find_schema(run)
         if _pending(run, schema):
             raise StorageError(

@@ -210,7 +210,7 @@ class StorageContract:
         with _rig(storage) as rig:
             webhook = rig.webhook()
             rig.hooks.publish("a", 1)
-            storage.scrub()
+            storage.scrub(thorough=True)
         with _rig(storage) as rig:
             assert list(rig.hooks.webhooks()) == [webhook]
             assert rig.drain() == 1

@@ -54,7 +54,9 @@ class FakeReceiver(httpx.AsyncBaseTransport):
         )
         came = [(request, *_type_and_data(request)) for request in self.requests]
         for request, its_type, its_data in reversed(came):
-            if its_type == type and (wanted is None or json.loads(wanted) == its_data):
+            if its_type == type and (
+                wanted is None or _typed(json.loads(wanted)) == _typed(its_data)
+            ):
                 return request
         lines = [f"  {one} {json.dumps(its_data)[:500]}" for _, one, its_data in came[-_SHOWN:]]
         got = f"the last {len(lines)} of {len(came)} requests were:" if came else None
@@ -72,3 +74,10 @@ class FakeReceiver(httpx.AsyncBaseTransport):
 def _type_and_data(request: httpx.Request) -> tuple[object, object]:
     body = json.loads(request.content)
     return body.get("type", body.get("event")), body.get("data", body)
+
+
+def _typed(value: object) -> object:
+    """In JSON, unlike in Python, true is not 1."""
+    if isinstance(value, dict):
+        return {key: _typed(item) for key, item in value.items()}
+    return list(map(_typed, value)) if isinstance(value, list) else (value, type(value) is bool)

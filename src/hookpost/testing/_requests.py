@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from hookpost._base import ids, limits, signatures, times
+from hookpost._base import checks, ids, limits, signatures, times
 from hookpost._base.signatures import Moment
 from hookpost._rules import drafts, headers
 from hookpost.formats import Outgoing, TimestampedFormat, WireFormat
@@ -44,7 +44,9 @@ def signed_request(
     event_id, delivery_id = ids.many(seconds * times.SECOND, 2)
     new = NewEvent(type, data, summary=summary)
     _, row = drafts.draft(event_id, new, check_format(format), 16 * limits.PAYLOAD_BYTES, None)
-    body, key = row.content[: row.size], idempotency_key or row.wire_id
+    body, key = row.content[: row.size], checks.key(idempotency_key, "idempotency_key")
     secrets = signatures.check_secrets(secret)
-    message = Outgoing(body, secrets, seconds, row.wire_id, row.type, delivery_id, key)
+    message = Outgoing(
+        body, secrets, seconds, row.wire_id, row.type, delivery_id, key or row.wire_id
+    )
     return SignedRequest(body, {**headers.FIXED, **headers.signed_by(format, message)})

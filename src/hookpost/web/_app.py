@@ -28,10 +28,12 @@ def create_app(dispatcher: Dispatcher, authorize: Authorize) -> FastAPI:
     )
     app.state.dispatcher = options.instance(dispatcher, "dispatcher", Dispatcher, "a Dispatcher")
     app.add_middleware(Gate, authorize=authorize)
-    for kind in (*_errors.HANDLED, Exception):
+    for kind in _errors.HANDLED:
         app.add_exception_handler(kind, _errors.respond)
-    for routes in (_api.lists, _api.routes, _pages.routes):
-        app.include_router(routes)
+    app.state.routes = []
+    for router in (_api.lists, _api.routes, _pages.routes):
+        app.include_router(router)
+        app.state.routes += router.routes
 
     @app.get("/openapi.json", include_in_schema=False)
     def openapi(request: Request) -> Response:

@@ -1,6 +1,6 @@
 """Every failure as one JSON shape, or as a page."""
 
-from http import HTTPStatus
+from http.client import responses
 from typing import NamedTuple
 
 from fastapi import Request, Response
@@ -55,7 +55,7 @@ def explain(error: Exception) -> Failure:
 
 def respond(request: Request, error: Exception) -> Response:
     status, message, field = explain(error)
-    phrase = HTTPStatus(status).phrase
+    phrase = responses.get(status, "Error")
     path = request.scope["path"].removeprefix(request.scope.get("root_path", ""))
     if path.split("/")[1:2] == ["manage"]:
         response = _render.page(request, "error", status, title=phrase, message=message)
@@ -65,4 +65,9 @@ def respond(request: Request, error: Exception) -> Response:
             {"error": {"code": code, "message": message, "field": field}}, status
         )
     response.headers.update(getattr(error, "headers", None) or {})
+    if status == 405:
+        # The router names only the methods of the first route that it finds.
+        routes = [route for route in request.app.state.routes if route.path_regex.match(path)]
+        if methods := {method for route in routes for method in route.methods}:
+            response.headers["Allow"] = ", ".join(sorted(methods))
     return response

@@ -1,11 +1,15 @@
 """Read what the pages' forms send."""
 
+import re
 from typing import Annotated, Any
 from urllib.parse import parse_qsl
 
 from fastapi import Depends, Request
 
+from hookpost._base.checks import REDACTED
 from hookpost.errors import InvalidInputError
+
+_LOGIN = re.compile(r"^(\s*\w+:/+)?+(?=[^/]*[:@]).*@", re.S)
 
 
 async def _fields(request: Request) -> dict[str, str]:
@@ -32,7 +36,7 @@ def settings(form: dict[str, str]) -> dict[str, Any]:
         "description": form.get("description", "").strip(),
         "rate_limit": number(form, "rate_limit"),
     }
-    lines = [line.partition(":") for line in form.get("headers", "").splitlines() if line.strip()]
+    lines = _header_lines(form)
     if not all(colon for _, colon, _ in lines):
         raise InvalidInputError("headers", "must be one to a line, like X-Api-Key: abc")
     if lines or form.get("remove_headers"):
@@ -40,3 +44,14 @@ def settings(form: dict[str, str]) -> dict[str, Any]:
         if len(found["headers"]) < len(lines):
             raise InvalidInputError("headers", "hold one name twice; give it once")
     return found
+
+
+def without_secrets(form: dict[str, str]) -> dict[str, str]:
+    """A refused form, to show again. It is refused once more until the secrets are typed anew."""
+    url = _LOGIN.sub(rf"\1{REDACTED}@", form.get("url", ""))
+    lines = [f"{name}: {REDACTED}" if colon else REDACTED for name, colon, _ in _header_lines(form)]
+    return form | {"url": url, "headers": "\n".join(lines)}
+
+
+def _header_lines(form: dict[str, str]) -> list[tuple[str, str, str]]:
+    return [line.partition(":") for line in form.get("headers", "").splitlines() if line.strip()]

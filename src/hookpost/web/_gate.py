@@ -38,24 +38,29 @@ class Gate:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
 
+        answered = False
+
         async def send_guarded(message: Message) -> None:
+            nonlocal answered
             if message["type"] == "http.response.start":
+                answered = True
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
         request = Request(scope, receive)
         try:
-            scope["hookpost.access"] = await self._admit(request)
-            messages = [{"type": "http.request", "body": await _body(request)}]
+            body = await _body(request)
+            scope["hookpost.access"] = await self._admit(Request(scope, _again(body, receive)))
+            return await self._app(scope, _again(body, receive), send_guarded)
         except HTTPException as error:
             return await _errors.respond(request, error)(scope, receive, send_guarded)
         except ClientDisconnect:
             return None
-
-        async def receive_again() -> Message:
-            return messages.pop() if messages else await receive()
-
-        return await self._app(scope, receive_again, send_guarded)
+        except Exception:
+            # Whatever its kind, this is the host's fault or ours, and not the caller's.
+            if not answered:
+                await _errors.respond(request, Exception())(scope, receive, send_guarded)
+            raise
 
     async def _admit(self, request: Request) -> Access:
         access: object
@@ -95,3 +100,13 @@ async def _body(request: Request) -> bytes:
         if len(body) > MAX_BODY_BYTES:
             raise HTTPException(413, f"body is over the limit of {MAX_BODY_BYTES} bytes")
     return bytes(body)
+
+
+def _again(body: bytes, receive: Receive) -> Receive:
+    """Give a body that was already read once more."""
+    messages = [{"type": "http.request", "body": body}]
+
+    async def receive_again() -> Message:
+        return messages.pop() if messages else await receive()
+
+    return receive_again

@@ -1,33 +1,37 @@
 """What callers send: filters and bodies. The dispatcher checks what they mean."""
 
 import re
-from datetime import UTC, datetime
-from typing import Annotated, Any
+from datetime import datetime
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, WithJsonSchema
 
 from hookpost._base import limits
 from hookpost.records import DeliveryStatus, WebhookState
 
 MAX_PAGE = 100
 _TIME = re.compile(
-    r"(\d{4})[-/](\d\d?)[-/](\d\d?)(?:[T ]([\d:.,]+)(?: ?(Z|UTC|GMT)| *([-+ ])([\d:]+))?)?",
-    re.ASCII,
+    r"""(\d{4}) [-/] (\d\d?) [-/] (\d\d?)
+    (?: [T\ ] (\d\d?) : (\d\d (?: :\d\d (?:[.,]\d+)? )?)
+        (?: \ ? (Z|UTC|GMT)
+        # A plus that was typed into a URL arrives as a space.
+        | \ * ([-+] | \ (?=\d\d:?\d\d)) (\d\d?) (?: :? ([0-5]\d) )? )? )?""",
+    re.ASCII | re.VERBOSE,
 )
 
 
-def _read_time(value: object) -> datetime:
+def _read_time(value: object, info: ValidationInfo) -> datetime:
     found = _TIME.fullmatch(value.strip().upper()[:64]) if isinstance(value, str) else None
     if found is None:
         raise ValueError("must be like 2027-01-31, 2027-01-31T12:00Z or 2027-01-31T12:00+02:00")
-    year, month, day, time, utc, sign, offset = found.groups()
-    if time is None:
-        return datetime(int(year), int(month), int(day), tzinfo=UTC)
-    if not (utc or offset):
+    year, month, day, hour, rest, utc, sign, hours, minutes = found.groups("")
+    if hour and not (utc or sign or info.context):
         raise ValueError("has no time zone; add Z for UTC, or an offset such as +02:00")
-    # A plus that was typed into a URL arrives as a space.
-    zone = "Z" if utc else sign.replace(" ", "+") + offset
-    return datetime.fromisoformat(f"{year}-{month:0>2}-{day:0>2}T{time}{zone}")
+    zone = f"{sign.strip() or '+'}{hours:0>2}:{minutes:0>2}"
+    try:
+        return datetime.fromisoformat(f"{year}-{month:0>2}-{day:0>2}T{hour:0>2}:{rest:0>2}{zone}")
+    except ValueError:
+        raise ValueError("is not a day and time that exists; write year, month, then day") from None
 
 
 def _tidy(value: object) -> object:
@@ -54,6 +58,11 @@ Rate = Annotated[float, Field(ge=limits.MIN_RATE, le=limits.MAX_RATE)]
 
 class _Input(BaseModel):
     model_config = ConfigDict(extra="forbid")
+
+    @classmethod
+    def in_utc(cls, fields: dict[str, str]) -> Self:
+        """Read a page's form, whose labels say that times are in UTC."""
+        return cls.model_validate(fields, context={"zone": "UTC"})
 
     def given(self) -> dict[str, Any]:
         """The fields that the caller gave, as keyword arguments."""

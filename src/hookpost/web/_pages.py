@@ -4,6 +4,7 @@ from collections.abc import Callable
 from datetime import timedelta
 from functools import cache
 from importlib.resources import files
+from typing import Any
 from urllib.parse import urlencode
 
 from fastapi import APIRouter, HTTPException, Request, Response
@@ -33,24 +34,23 @@ def _go_to_delivery(request: Request, delivery: WebhookDelivery) -> Response:
     return _go(request, f"/webhooks/{delivery.webhook_id}/deliveries/{delivery.id}")
 
 
-def _form_page(
-    request: Request, name: str, act: Callable[[], Response], **values: object
-) -> Response:
+def _form_page(request: Request, name: str, act: Callable[[], Response], **values: Any) -> Response:
     """Show a form. On POST do what it asks, or show it again with what was wrong."""
     if access_of(request).read_only:
         raise HTTPException(403, _errors.READ_ONLY)
-    if request.method == "GET":
+    if request.method != "POST":
         return page(request, name, 200, **values)
     try:
         return act()
     except _REFUSALS as error:
         failure = _errors.explain(error)
+        values["form"] = _forms.without_secrets(values.get("form", {}))
         return page(request, name, failure.status, failure=failure, **values)
 
 
 def _query(request: Request) -> dict[str, str]:
     """A form sends its empty boxes too."""
-    return {name: value for name, value in request.query_params.items() if value.strip()}
+    return {name: text for name, value in request.query_params.items() if (text := value.strip())}
 
 
 @routes.get("")
@@ -87,7 +87,7 @@ def deliveries(request: Request, hooks: Hooks, id: str) -> Response:
     recovered = query.pop("recovered", "")
     listed, failure = _reading.Page[WebhookDelivery]([], None), None
     try:
-        listed = _reading.page(hooks.deliveries, _inputs.DeliveryFilters.model_validate(query), id)
+        listed = _reading.page(hooks.deliveries, _inputs.DeliveryFilters.in_utc(query), id)
     except _REFUSALS as error:
         failure = _errors.explain(error)
     return page(
@@ -147,7 +147,7 @@ def rotate(request: Request, hooks: Hooks, id: str, form: Form) -> Response:
 @routes.api_route("/webhooks/{id}/recover", methods=["GET", "POST"])
 def recover(request: Request, hooks: Hooks, id: str, form: Form) -> Response:
     def act() -> Response:
-        span = _inputs.Recovery.model_validate({k: v for k, v in form.items() if v.strip()})
+        span = _inputs.Recovery.in_utc({k: v for k, v in form.items() if v.strip()})
         count = hooks.recover(id, **span.given())
         return _go(request, f"/webhooks/{webhook.id}?recovered={count}")
 

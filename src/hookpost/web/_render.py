@@ -1,5 +1,6 @@
 """Make responses: JSON, and pages from templates that escape everything."""
 
+import io
 import json as json_module
 from datetime import datetime
 from functools import cache
@@ -34,10 +35,13 @@ def _when(moment: datetime) -> str:
 
 
 def _pretty(value: object) -> str:
-    text = json_module.dumps(value, indent=2, ensure_ascii=False)
-    if len(text) <= _SHOWN_CHARACTERS:
-        return text
-    return text[:_SHOWN_CHARACTERS] + "\n… (cut here; the API has all of it)"
+    # Piece by piece: indenting can make a deep payload a hundred times as long.
+    text = io.StringIO()
+    for piece in json_module.JSONEncoder(indent=2, ensure_ascii=False).iterencode(value):
+        text.write(piece)
+        if text.tell() > _SHOWN_CHARACTERS:
+            return text.getvalue()[:_SHOWN_CHARACTERS] + "\n… (cut here; the API has all of it)"
+    return text.getvalue()
 
 
 @cache

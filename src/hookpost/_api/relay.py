@@ -1,0 +1,48 @@
+"""Run sync work on a thread, while its statements run on the host's loop."""
+
+import asyncio
+import contextlib
+from collections.abc import Callable, Coroutine
+from typing import Any, TypeVar
+
+from hookpost._base.threads import in_new_thread
+
+T = TypeVar("T")
+
+_PATIENCE_SECONDS = 0.2
+
+
+class Relay:
+    def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
+        self._loop = loop
+        self._statement: asyncio.Task[Any] | None = None
+
+    async def run(self, name: str, work: Callable[[], T]) -> T:
+        # Not in a pool: transactions that wait for a lock could fill it and starve the holder.
+        done = in_new_thread(name, work)
+        try:
+            return await asyncio.shield(done)
+        finally:
+            await self._outlast(done)
+
+    def wait(self, statement: Coroutine[Any, Any, T]) -> T:
+        """For the thread: run a statement on the loop, and return its result."""
+        return asyncio.run_coroutine_threadsafe(self._tracked(statement), self._loop).result()
+
+    async def _tracked(self, statement: Coroutine[Any, Any, T]) -> T:
+        self._statement = asyncio.current_task()
+        return await statement
+
+    async def _outlast(self, done: asyncio.Future[T]) -> None:
+        """A cancelled host must not go on to roll back while a statement of ours may follow.
+
+        One that waits for a lock is interrupted, and the work then undoes itself.
+        """
+        interrupt_at = self._loop.time() + _PATIENCE_SECONDS
+        while not done.done():
+            if self._loop.time() > interrupt_at and self._statement and self._statement.cancel():
+                interrupt_at = float("inf")
+            with contextlib.suppress(asyncio.CancelledError):
+                await asyncio.wait([done], timeout=_PATIENCE_SECONDS / 4)
+        # A cancelled caller has no use for the error, and asyncio would log it as unseen.
+        done.exception()

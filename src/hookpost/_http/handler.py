@@ -1,0 +1,40 @@
+"""aiohttp's reader of answers, made to give each request its own answer and no other."""
+
+import asyncio
+from functools import partial
+from typing import Any
+
+import aiohttp
+from aiohttp.client_proto import ResponseHandler
+
+# Room for a few interim heads, such as 100 Continue, before the final one.
+_HEADS = 4
+
+
+class Handler(ResponseHandler):
+    idle = False
+    """No request is waiting on this connection."""
+
+    def data_received(self, data: bytes) -> None:
+        if self.idle and data:
+            # The next request would take these bytes for its answer.
+            return self.abort()
+        # The parser drops all that it has read of a piece that goes wrong. A complete head
+        # decides the outcome, so it goes in apart from what follows it.
+        *heads, rest = data.split(b"\r\n\r\n", _HEADS)
+        for head in heads:
+            super().data_received(head + b"\r\n\r\n")
+        return super().data_received(rest) if rest or not heads else None
+
+    def set_exception(self, exc: BaseException, *cause: Any) -> None:
+        super().set_exception(exc, *cause)
+        # Otherwise the reader of a broken body would wait for its deadline.
+        if self._payload is not None and not self._payload.is_eof():
+            self._payload.set_exception(exc)
+
+
+class Connector(aiohttp.TCPConnector):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        factory: Any = partial(Handler, loop=asyncio.get_running_loop())
+        self._factory = factory
