@@ -1,0 +1,195 @@
+import asyncio
+import gc
+import signal
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+
+import pytest
+
+from hookpost import Dispatcher, MemoryStorage, NewEvent, SQLiteStorage, StorageError
+from tests.support.gate import Gate
+from tests.support.hooks import URL, history, open_storage, rows, sent
+from tests.support.processes import python, run_python, until
+from tests.support.server import answer, hang
+
+OPEN = """
+    import os, sys
+    from hookpost import Dispatcher
+    from tests.support.hooks import LOOPBACK, open_storage
+    hooks = Dispatcher(open_storage(sys.argv[1]), **LOOPBACK)
+"""
+
+
+def test_a_clean_exit_sends_what_is_due(hooks, receiver):
+    hooks.create_webhook(URL)
+    for round in range(2):
+        with hooks:
+            assert hooks.stats().running
+            hooks.publish_many(NewEvent("a", n) for n in range(300))
+        assert (len(receiver.requests), hooks.stats().running) == (300 * (round + 1), False)
+
+
+def test_a_stopped_worker_sends_nothing(hooks, receiver):
+    hooks.create_webhook(URL)
+    hooks.start()
+    hooks.stop()
+    hooks.publish("a", 1)
+    time.sleep(0.15)
+    assert (receiver.requests, hooks.stats().backlog) == ([], 1)
+
+
+def test_the_async_forms_work_and_drain_works_inside_a_loop(hooks, receiver):
+    async def main():
+        async with hooks:
+            await asyncio.gather(*(hooks.apublish("a", n) for n in range(20)))
+        await hooks.apublish_many([NewEvent("a", 20), NewEvent("a", 21)])
+        assert await hooks.adrain() == 2
+        assert [row.status for row in await hooks.asend("a", 22)] == ["success"]
+        await hooks.apublish("a", 23, dedupe_key="k")
+        assert hooks.drain() == 1
+
+    hooks.create_webhook(URL)
+    asyncio.run(main())
+    assert sorted(sent(receiver)) == list(range(24))
+
+
+def test_waiting_for_a_receiver_leaves_the_hosts_loop_free(fake):
+    async def main():
+        sending = asyncio.create_task(hooks.asend("a", 1))
+        (await asyncio.to_thread(gate.nth, 0)).set_result(204)
+        return await sending
+
+    hooks = fake(transport=(gate := Gate()))
+    hooks.create_webhook(URL)
+    assert asyncio.run(main())[0].response_status == 204
+
+
+def test_send_attempts_only_its_own_event(hooks, receiver):
+    hooks.create_webhook(URL)
+    hooks.publish("a", "queued")
+    hooks.send("a", "sent")
+    assert sent(receiver) == ["sent"]
+
+
+def test_threads_share_one_dispatcher(hooks, receiver):
+    hooks.create_webhook(URL)
+    with hooks, ThreadPoolExecutor(12) as pool:
+        list(pool.map(lambda n: (hooks.send if n % 4 == 0 else hooks.publish)("a", n), range(240)))
+    assert sorted(sent(receiver)) == list(range(240))
+
+
+def test_stop_waits_for_what_is_in_flight_and_leaves_the_rest_for_the_next_worker(fake, receiver):
+    hooks = fake(transport=(gate := Gate()))
+    hooks.create_webhook(URL)
+    hooks.publish_many([NewEvent("a", 0), NewEvent("a", 1)])
+    hooks.start()
+    gate.nth(1)
+    assert hooks.stats().in_flight == 2
+    threading.Timer(0.05, gate.held[0].set_result, [200]).start()
+    hooks.stop(timeout=1)
+    assert sorted((row.error or "")[:4] for row in rows(hooks)) == ["", "lost"]
+    assert (fake().drain(), sent(receiver)) == (1, [gate.held[1].data])
+
+
+def test_drain_gives_up_at_its_timeout_and_the_attempt_goes_on(fake):
+    hooks = fake(transport=(gate := Gate()))
+    hooks.create_webhook(URL)
+    hooks.publish("a", 1)
+    hooks.drain(timeout=0.3)
+    gate.nth(0).set_result(200)
+    until(lambda: history(hooks) == [(1, "success")])
+
+
+def test_close_ends_the_threads_and_refuses_further_use(tmp_path, receiver):
+    def keep_sending():
+        with pytest.raises(StorageError, match="closed"):
+            for _ in range(100_000):
+                hooks.send("a", 1)
+
+    before = set(threading.enumerate())
+    hooks = Dispatcher(SQLiteStorage(tmp_path / "a.db"), transport=receiver, on_delivery=id)
+    hooks.create_webhook(URL)
+    with ThreadPoolExecutor(4) as pool:
+        senders = [pool.submit(keep_sending) for _ in range(4)]
+        until(lambda: receiver.requests)
+        hooks.close()
+        hooks.close()
+        assert [sender.result() for sender in senders] == [None] * 4
+    with pytest.raises(StorageError, match="closed"):
+        hooks.start()
+    until(lambda: set(threading.enumerate()) <= before)
+
+
+def test_a_forgotten_dispatcher_leaves_no_thread(receiver):
+    before = set(threading.enumerate())
+    hooks = Dispatcher(MemoryStorage(), transport=receiver, on_delivery=id)
+    hooks.create_webhook(URL)
+    hooks.send("a", 1)
+    del hooks
+    gc.collect()
+    until(lambda: set(threading.enumerate()) <= before)
+
+
+def test_stats_show_the_backlog_and_its_age(hooks, receiver, clock):
+    hooks.create_webhook(URL)
+    receiver.respond(500)
+    hooks.send("a", 0)
+    hooks.publish("a", 1)
+    clock.advance(3)
+    stats = hooks.stats()
+    assert (stats.backlog, stats.scheduled, stats.in_flight, stats.healthy) == (2, 1, 0, True)
+    assert stats.oldest_due_age == timedelta(seconds=3)
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+def test_run_finishes_the_request_in_flight_and_returns_on_a_signal(live, database, serve, number):
+    async def slow(*_):
+        await asyncio.sleep(0.5)
+        return answer()
+
+    hooks, server = live(open_storage(database)), serve(slow)
+    hooks.create_webhook(server.url)
+    hooks.publish("a", 1)
+    with python(OPEN + "    hooks.run(); print('returned')", database) as worker:
+        until(lambda: server.requests)
+        worker.send_signal(number)
+        assert (worker.communicate(timeout=30)[0], worker.returncode) == ("returned\n", 0)
+    assert history(hooks) == [(1, "success")]
+
+
+def test_an_exit_without_close_neither_hangs_nor_loses(live, database, serve):
+    hooks, server = live(open_storage(database)), serve(hang)
+    hooks.create_webhook(server.url)
+    code = """
+    hooks.start(); hooks.publish("a", 1)
+    while not hooks.stats().in_flight: pass
+    """
+    run_python(OPEN + code, database, timeout=12)
+    server.reply = answer()
+    hooks.drain()
+    assert history(hooks) == [(1, "failed"), (2, "success")]
+
+
+def test_children_of_a_fork_publish_and_send_beside_their_running_parent(live, database, server):
+    hooks = live(open_storage(database))
+    hooks.create_webhook(server.url)
+    code = """
+    hooks.start(); hooks.publish("a", "parent")
+    children = []
+    for child in range(3):
+        if (pid := os.fork()) == 0:
+            assert not hooks.stats().running
+            with hooks:
+                for n in range(40):
+                    hooks.publish("a", f"{child}.{n}")
+            sys.exit()
+        children.append(pid)
+    assert [os.waitpid(pid, 0)[1] for pid in children] == [0] * 3
+    hooks.publish("a", "last"); hooks.drain(); hooks.close()
+    """
+    run_python(OPEN + code, database)
+    arrived = [request.data for request in server.requests]
+    assert len(arrived) == len(set(arrived)) == 122
+    assert history(hooks) == [(1, "success")] * 122
