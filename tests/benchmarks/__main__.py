@@ -2,7 +2,7 @@
 
 import argparse
 
-from tests.benchmarks import delivering, publishing, receiving, rig
+from tests.benchmarks import delivering, operating, publishing, receiving, rig, scaling
 
 MEASURES = {
     measure.__name__: measure
@@ -17,6 +17,16 @@ MEASURES = {
         publishing.publish_elsewhere,
         receiving.verifying,
         receiving.imports,
+        operating.kit,
+        operating.features,
+        operating.rate_limits,
+        operating.fairness,
+        operating.upkeep,
+        operating.footprint,
+        scaling.history,
+        scaling.backlog,
+        scaling.webhooks,
+        scaling.churn,
     )
 }
 

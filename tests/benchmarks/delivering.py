@@ -22,8 +22,10 @@ from tests.benchmarks.rig import (
 )
 
 
-def drain_rate(rig, backend, url, count, *, webhooks=7, size=1024, keys=0, asynchronous=False):
-    with closing(rig.hooks(backend)) as hooks:
+def drain_rate(
+    rig, backend, url, count, *, webhooks=7, size=1024, keys=0, asynchronous=False, **options
+):
+    with closing(rig.hooks(backend, **options)) as hooks:
         add_webhooks(hooks, url, webhooks)
         queue_events(hooks, count, webhooks, size, keys)
         return timed_drain(hooks, count, asynchronous)
@@ -107,16 +109,21 @@ def team(rig):
     yield per_second(name, _team_rate(rig, 4), _team_rate(rig, 1), "one worker")
 
 
-def _median_delay(rig, call, samples, pause):
-    delays = []
+def delays(rig, call, samples, pause):
+    """Milliseconds from each call to its request's arrival."""
+    found = []
     for _ in range(samples):
         time.sleep(random.uniform(0.5, 1) * pause)
         before, started = rig.arrivals()[0], time.monotonic()
         call()
         # Asking the receiver sooner would compete with the delivery.
         time.sleep(0.01)
-        delays.append(rig.await_arrivals(before + 1) - started)
-    return statistics.median(delays) * 1000
+        found.append((rig.await_arrivals(before + 1) - started) * 1000)
+    return found
+
+
+def _median_delay(*arguments):
+    return statistics.median(delays(*arguments))
 
 
 def latency(rig):

@@ -1,7 +1,7 @@
 """A fast loopback receiver, as a process of its own. It ends when its standard input closes.
 
-/slow answers after 100 ms and /fail with 500. GET answers with the count of POSTs so far and the
-monotonic time of the last one.
+/slow answers after 100 ms, /fail with 500 and /hang never. /count answers with the number of
+requests so far, leaving out /hang and /quiet, and the monotonic time of the last one.
 """
 
 import asyncio
@@ -36,8 +36,11 @@ class Receiver(asyncio.Protocol):
             body = b"%d %f" % (Receiver.count, Receiver.last_at)
             self.transport.write(HEAD % (200, len(body)) + body)
             return
-        Receiver.count += 1
-        Receiver.last_at = time.monotonic()
+        if self.url.startswith(b"/hang"):
+            return
+        if not self.url.startswith(b"/quiet"):
+            Receiver.count += 1
+            Receiver.last_at = time.monotonic()
         if self.url.startswith(b"/slow"):
             asyncio.get_running_loop().call_later(0.1, self.transport.write, OK)
         else:

@@ -2,6 +2,8 @@
 
 import contextlib
 import multiprocessing
+import os
+import sqlite3
 import ssl
 import statistics
 import subprocess
@@ -13,12 +15,13 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
+import psycopg
 import urllib3
 
-from hookpost import Dispatcher, MemoryStorage, NewEvent, SQLiteStorage
-from hookpost.storage.postgres import PostgresStorage
+from hookpost import Dispatcher, MemoryStorage, NewEvent
 from tests.support import postgres
-from tests.support.processes import running
+from tests.support.hooks import LOOPBACK, open_storage
+from tests.support.processes import run_python, running
 
 BACKENDS = ("memory", "SQLite", "PostgreSQL")
 ON_DISK = BACKENDS[1:]
@@ -52,18 +55,49 @@ class Rig(NamedTuple):
     def new_name(self):
         return f"b{uuid.uuid4().hex}"
 
+    def address(self, backend, name):
+        if backend == "SQLite":
+            return str(self.folder / f"{name}.db")
+        self._sql(f"CREATE SCHEMA IF NOT EXISTS {name}")
+        return f"{self.postgres_url}?options=-csearch_path%3D{name}"
+
+    def storage(self, backend, name):
+        return MemoryStorage() if backend == "memory" else open_storage(self.address(backend, name))
+
     def hooks(self, backend="SQLite", name=None, **options):
-        name = name or self.new_name()
-        if backend == "memory":
-            storage = MemoryStorage()
-        elif backend == "SQLite":
-            storage = SQLiteStorage(self.folder / f"{name}.db")
-        else:
-            storage = PostgresStorage(self.postgres_url, schema=name)
+        storage = self.storage(backend, name or self.new_name())
         tls = ssl.create_default_context(cafile=self.ca)
-        return Dispatcher(
-            storage, allow_http=True, allow_networks="127.0.0.0/8", ssl_context=tls, **options
-        )
+        return Dispatcher(storage, ssl_context=tls, **LOOPBACK, **options)
+
+    def settle(self):
+        """Finish writing what set-up left behind, so that no measure pays for it."""
+        self._sql("CHECKPOINT")
+        os.sync()
+
+    def drop(self, backend, name):
+        if backend == "SQLite":
+            os.remove(self.address(backend, name))
+        else:
+            self._sql(f"DROP SCHEMA {name} CASCADE")
+
+    def stored_bytes(self, backend, name):
+        """The size of the events and the log, with their indexes."""
+        if backend == "PostgreSQL":
+            sizes = (
+                f"pg_total_relation_size('{name}.hookpost_{one}')" for one in ("events", "log")
+            )
+            return self._sql(f"SELECT {' + '.join(sizes)}")[0]
+        with contextlib.closing(sqlite3.connect(self.address(backend, name))) as db:
+            pages, free, size = (
+                db.execute(f"PRAGMA {one}").fetchone()[0]
+                for one in ("page_count", "freelist_count", "page_size")
+            )
+        return (pages - free) * size
+
+    def _sql(self, sql):
+        with psycopg.connect(self.postgres_url, autocommit=True) as connection:
+            cursor = connection.execute(sql)
+            return cursor.description and cursor.fetchone()
 
     def arrivals(self):
         """How many POSTs have come, and when the last did."""
@@ -117,6 +151,22 @@ def per_second(measure, ours, peer=None, peer_name=""):
     if peer is None:
         return Figure(measure, f"{ours:,.0f}/s")
     return Figure(measure, f"{ours:,.0f}/s", f"{peer_name} {peer:,.0f}/s", ours / peer)
+
+
+def worker_memory(measure, rig, backend, name):
+    """The peak resident size of a process that works for eight seconds."""
+    code = f"""
+        import sys, time, hookpost
+        if "://" in sys.argv[1]:
+            from hookpost.storage.postgres import PostgresStorage as Storage
+        else:
+            Storage = hookpost.SQLiteStorage
+        hookpost.Dispatcher(Storage(sys.argv[1]), **{LOOPBACK}).start()
+        time.sleep(8)
+        print(open("/proc/self/status").read().partition("VmHWM:")[2].split()[0])
+    """
+    kibibytes = int(run_python(code, rig.address(backend, name)))
+    return Figure(measure, f"{kibibytes * 1024 / 1e6:.0f} MB")
 
 
 @contextlib.contextmanager

@@ -1,0 +1,182 @@
+"""What a delivery, a publish and a page cost as the database grows."""
+
+import asyncio
+import statistics
+import time
+from contextlib import ExitStack, closing
+from datetime import UTC, datetime, timedelta
+from functools import partial
+
+import httpx
+
+from hookpost._base import ids
+from hookpost.web import Access, create_app
+from tests.benchmarks.delivering import timed_drain
+from tests.benchmarks.rig import (
+    ON_DISK,
+    Figure,
+    add_webhooks,
+    payload,
+    queue_events,
+    seconds,
+    worker_memory,
+)
+
+_MONTH = 30 * 86_400 * 10**6
+
+
+def with_history(rig, backend, name, count):
+    """Copy one real delivery's rows over the last month. Only the oldest 210 are failures."""
+    with closing(rig.storage(backend, name)) as storage, closing(rig.hooks(backend, name)) as hooks:
+        webhooks = [webhook.id.hex for webhook in add_webhooks(hooks, rig.http, 7, tenant="acme")]
+        [sent] = hooks.send("t0", payload(0), tenant="acme")
+        [event] = storage.read(lambda tx: tx.events([sent.system_event_id.hex], content=True))
+        [row] = storage.read(lambda tx: tx.log([sent.id.hex]))
+        first = ids.time_of(event.id) - _MONTH
+
+        def copy(numbers, tx):
+            made = {n: ids.new(first + _MONTH * n // count) for n in numbers}
+            tx.add_events([event._replace(id=id) for id in made.values()])
+            tx.add_log(
+                [
+                    row._replace(
+                        id=id,
+                        event_id=id,
+                        webhook_id=webhooks[n % 7],
+                        status="failed" if n < 210 else "success",
+                    )
+                    for n, id in made.items()
+                ]
+            )
+
+        for start in range(0, count, 5000):
+            storage.write(partial(copy, range(start, start + 5000)))
+    return 7
+
+
+def with_backlog(rig, backend, name, count):
+    with closing(rig.hooks(backend, name)) as hooks:
+        add_webhooks(hooks, rig.http, 7, tenant="acme")
+        queue_events(hooks.for_tenant("acme"), count, 7)
+    return 7
+
+
+def with_webhooks(rig, backend, name, count):
+    with closing(rig.hooks(backend, name)) as hooks:
+        add_webhooks(hooks, rig.http, count, tenant="acme")
+    return count
+
+
+def _costs(rig, hooks, webhooks):
+    """Microseconds for a delivery, a publish and a listed page."""
+    acme, data = hooks.for_tenant("acme"), payload(1)
+    publish = seconds(lambda: [acme.publish(f"t{n % webhooks}", data) for n in range(1000)]) / 1000
+    queue_events(acme, max(0, 20_000 - hooks.stats().backlog), webhooks)
+    hooks.start()
+    time.sleep(0.5)
+    before = rig.arrivals()
+    time.sleep(1.5)
+    after = rig.arrivals()
+    hooks.stop()
+    newest = next(acme.webhooks()).id
+    for _ in range(26):
+        acme.ping(newest)
+    page = seconds(lambda: [list(acme.deliveries(newest, limit=25)) for _ in range(100)]) / 100
+    return [cost * 1e6 for cost in ((after[1] - before[1]) / (after[0] - before[0]), publish, page)]
+
+
+def _tenfold(rig, backend, what, fill, count):
+    names = rig.new_name(), rig.new_name()
+    webhooks = [
+        fill(rig, backend, name, n) for name, n in zip(names, (count // 10, count), strict=True)
+    ]
+    rig.settle()
+    with ExitStack() as stack:
+        both = [stack.enter_context(closing(rig.hooks(backend, name))) for name in names]
+        rounds = [list(map(partial(_costs, rig), both, webhooks)) for _ in range(rig.rounds)]
+    for place, cost in enumerate(("A delivery", "A publish", "A listed page")):
+        small, large = (statistics.median(one[n][place] for one in rounds) for n in (0, 1))
+        measure = f"{cost}, {count:,} {what}, {backend}"
+        yield Figure(measure, f"{large:,.0f} µs", f"at a tenth {small:,.0f} µs", large / small)
+    return names[1]
+
+
+def history(rig):
+    for backend in ON_DISK:
+        large = yield from _tenfold(rig, backend, "rows of history", with_history, 1_000_000)
+        with_history(rig, backend, small := rig.new_name(), 10_000)
+        yield from _requests(rig, backend, small, large)
+        rig.drop(backend, large)
+
+
+def backlog(rig):
+    for backend in ON_DISK:
+        large = yield from _tenfold(rig, backend, "queued", with_backlog, 1_000_000)
+        yield worker_memory(f"A worker's memory, 1,000,000 queued, {backend}", rig, backend, large)
+        with closing(rig.hooks(backend, large)) as hooks:
+            yield Figure(f"stats, the same, {backend}", f"{seconds(hooks.stats) * 1000:.0f} ms")
+        rig.drop(backend, large)
+
+
+def webhooks(rig):
+    for backend in ON_DISK:
+        yield from _tenfold(rig, backend, "webhooks", with_webhooks, 10_000)
+
+
+def churn(rig):
+    with closing(rig.hooks("PostgreSQL")) as hooks:
+        add_webhooks(hooks, rig.http, 7)
+        costs = []
+        for _ in range(40):
+            queue_events(hooks, 10_000, 7)
+            costs.append(1e6 / timed_drain(hooks, 10_000))
+    first, last = statistics.median(costs[:8]), statistics.median(costs[-8:])
+    measure = "A delivery after 400,000 without a break, PostgreSQL"
+    yield Figure(measure, f"{last:.0f} µs", f"at the start {first:.0f} µs", last / first)
+
+
+def _paths(hooks):
+    webhook = next(hooks.webhooks()).id
+    one = f"/webhooks/{webhook}"
+    row = next(hooks.deliveries(webhook, status="failed")).id
+    day = (datetime.now(UTC) - timedelta(days=20)).date()
+    queries = [f"status={status}" for status in ("success", "failed", "pending")]
+    queries += [f"created_at[lt]={day}", f"created_at[gte]={day}&status=failed", "limit=25"]
+    return [
+        *("/webhooks", one, "/manage", f"{one}/deliveries/{row}", f"/manage{one}/deliveries/{row}"),
+        *(f"/manage{one}/{form}" for form in ("edit", "rotate", "recover", "delete")),
+        *(
+            f"{path}?{query}"
+            for path in (f"{one}/deliveries", f"/manage{one}")
+            for query in queries
+        ),
+    ]
+
+
+async def _request_times(hooks):
+    app = create_app(hooks, lambda request: Access("acme"))
+    async with httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://a") as client:
+        times = []
+        for path in _paths(hooks):
+            started = time.perf_counter()
+            (await client.get(path)).raise_for_status()
+            times.append((time.perf_counter() - started) * 1000)
+        return times
+
+
+def _requests(rig, backend, *names):
+    with ExitStack() as stack:
+        both = [stack.enter_context(closing(rig.hooks(backend, name))) for name in names]
+        for hooks in both:
+            hooks.drain()
+        rounds = [[asyncio.run(_request_times(hooks)) for hooks in both] for _ in range(25)]
+    pairs = [
+        [statistics.median(one[size][place] for one in rounds) for size in (0, 1)]
+        for place in range(len(rounds[0][0]))
+    ]
+    for which, (small, large) in (
+        ("slowest", max(pairs, key=lambda pair: pair[1])),
+        ("most slowed", max(pairs, key=lambda pair: pair[1] / pair[0])),
+    ):
+        measure = f"The {which} of {len(pairs)} pages and REST reads, 1,000,000 rows, {backend}"
+        yield Figure(measure, f"{large:.1f} ms", f"at 10,000 {small:.1f} ms", large / small)
