@@ -144,9 +144,9 @@ def latency(rig):
             beside = f"direct POST {direct:.2f} ms"
             yield Figure(f"{measure} the same process", f"{ours:.2f} ms", beside, ours / direct)
             with processes(1) as other:
-                worker = other.submit(_work, rig, backend, name, 0, time.monotonic() + 16)
+                worker = other.submit(_work, rig, backend, name, 0, time.monotonic() + 50)
                 time.sleep(3)
-                ours = _median_delay(rig, publish, 50, 0.12)
+                ours = _median_delay(rig, publish, 70, 0.6)
                 worker.result()
             yield Figure(f"{measure} another process", f"{ours:.0f} ms")
             took = seconds(lambda hooks=hooks: [hooks.send("t0", data) for _ in range(500)])

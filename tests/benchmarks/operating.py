@@ -1,5 +1,6 @@
 """The features around a plain delivery, and what a worker takes of its machine."""
 
+import logging
 import statistics
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -162,6 +163,8 @@ def footprint(rig):
 
 
 def kit(rig):
+    logging.getLogger("hookpost").setLevel(logging.ERROR)
+
     def whole_schedule():
         clock, receiver = FakeClock(), FakeReceiver()
         with closing(Dispatcher(MemoryStorage(), clock=clock, transport=receiver)) as hooks:

@@ -81,7 +81,9 @@ def _costs(rig, hooks, webhooks):
     newest = next(acme.webhooks()).id
     for _ in range(26):
         acme.ping(newest)
-    page = seconds(lambda: [list(acme.deliveries(newest, limit=25)) for _ in range(100)]) / 100
+    page = statistics.median(
+        seconds(lambda: [*acme.deliveries(newest, limit=25)]) for _ in range(99)
+    )
     return [cost * 1e6 for cost in ((after[1] - before[1]) / (after[0] - before[0]), publish, page)]
 
 

@@ -14,6 +14,7 @@ T = TypeVar("T")
 class _Group(Generic[T]):
     def __init__(self) -> None:
         self.items: list[T] = []
+        self.leading = threading.Lock()
         self.outcome: Sequence[T] | BaseException | None = None
         self.awaited: dict[asyncio.AbstractEventLoop, asyncio.Future[None]] = {}
 
@@ -30,9 +31,8 @@ class Grouper(Generic[T]):
     def __init__(self, commit: Callable[[Sequence[T]], Sequence[T]]) -> None:
         self._commit = commit
         self._lock = threading.Lock()
-        self._changed = threading.Condition(self._lock)
+        self._committing = threading.Lock()
         self._gathering: _Group[T] = _Group()
-        self._busy = False
 
     def run(self, item: T) -> T:
         group, place = self._join(item)
@@ -57,19 +57,15 @@ class Grouper(Generic[T]):
 
     def _see_through(self, group: _Group[T]) -> None:
         """Wait until another member has committed the group, or commit it."""
-        with self._lock:
-            while self._busy and group.outcome is None:
-                self._changed.wait()
+        with group.leading:
             if group.outcome is not None:
                 return
-            self._busy, self._gathering = True, _Group()
-        try:
-            group.outcome = self._commit(group.items)
-        except BaseException as error:
-            group.outcome = error
-            if not isinstance(error, StorageError):
-                raise
-        finally:
-            with self._lock:
-                self._busy = False
-                self._changed.notify_all()
+            with self._committing:
+                try:
+                    with self._lock:
+                        self._gathering = _Group()
+                    group.outcome = self._commit(group.items)
+                except BaseException as error:
+                    group.outcome = error
+                    if not isinstance(error, StorageError):
+                        raise

@@ -21,6 +21,8 @@ from hookpost._telemetry.health import Health
 from hookpost.storage import Lock, Transaction
 
 _POLL_SECONDS = 0.06
+_LONGEST_POLL_SECONDS = 0.16
+_IDLE_SHARE_OF_A_CORE = 0.007
 _CONTENDED_SECONDS = 0.003
 _OVERDUE_BATCH = 500
 _SLOW_MS = 50
@@ -67,6 +69,8 @@ class Turns:
         self._slots = Slots(context.concurrency)
         self._roster = Roster(2 * context.concurrency + 100)
         self._look_at = 0.0
+        self._poll = _POLL_SECONDS
+        self._cpu_at_look: float | None = None
         self._closing: set[str] = set()
         self._slow: deque[Result] = deque()
         self._unsaved: list[Result] = []
@@ -78,8 +82,8 @@ class Turns:
         return len(self._unfinished)
 
     @property
-    def in_flight(self) -> int:
-        return len(self._unfinished) - len(self._unsaved) - len(self._slow)
+    def expects_quick_answers(self) -> bool:
+        return not self._slow and len(self._unfinished) > len(self._unsaved)
 
     @property
     def closing(self) -> bool:
@@ -110,6 +114,7 @@ class Turns:
         unknown = wanted - self._unfinished
         whole = not self._roster.mid_walk
         if unknown or (any_job and self._needs_look()):
+            self._pace_polls()
             plan = self._context.read(partial(self._look, any_job, unknown))
         plan = plan._replace(offers=self._offer(plan))
         awaited = (wanted - unknown) | {job.id for job in plan.awaited}
@@ -137,6 +142,12 @@ class Turns:
         self._unsaved.append(result)
         self._slots.release(_webhook_of(result), result.reply)
 
+    def _pace_polls(self) -> None:
+        """An idle worker looks less often where a look costs more, as over a network."""
+        before, self._cpu_at_look = self._cpu_at_look, time.thread_time()
+        affordable = 0 if before is None else (self._cpu_at_look - before) / _IDLE_SHARE_OF_A_CORE
+        self._poll = min(max(affordable, _POLL_SECONDS), _LONGEST_POLL_SECONDS)
+
     def _needs_look(self) -> bool:
         if self._roster.runs_low or time.monotonic() >= self._look_at:
             return True
@@ -150,7 +161,7 @@ class Turns:
             if job.id not in self._unfinished and (any_job or job.state == JobState.RUNNING)
         ]
         if any_job:
-            wait = self._roster.walk(tx, now, now + round(_POLL_SECONDS * SECOND)) - now
+            wait = self._roster.walk(tx, now, now + round(self._poll * SECOND)) - now
             wait = 0 if len(overdue) >= _OVERDUE_BATCH else max(wait, 1000)
             self._look_at = time.monotonic() + wait / SECOND
             self.hint(job.webhook_id for job in overdue)
@@ -206,6 +217,7 @@ class Turns:
     def _apply(self, plan: _Plan, written: _Written) -> None:
         locked, attempts = written.locked, written.claimed.attempts
         self._closing = written.closing
+        self._cpu_at_look = None
         self._unfinished -= {r.attempt.job.id for r in self._unsaved if _webhook_of(r) in locked}
         self._unsaved = [result for result in self._unsaved if _webhook_of(result) not in locked]
         self._unfinished.update([attempt.job.id for attempt in attempts])

@@ -104,7 +104,7 @@ class Pump:
         """Leave the GIL to the courier while it sends. Quick answers then share the next turn."""
         deadline = time.monotonic() + min(started * _SECONDS_TO_SEND, _LONGEST_LINGER)
         with contextlib.suppress(Empty):
-            while self._turns.in_flight and (left := deadline - time.monotonic()) > 0:
+            while self._turns.expects_quick_answers and (left := deadline - time.monotonic()) > 0:
                 self._take_in(left)
 
     def _take_in(self, wait: float | None) -> None:
