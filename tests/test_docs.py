@@ -1,0 +1,79 @@
+"""The manual's examples run, and the tests that it cites exist."""
+
+import json
+import re
+import sys
+import time
+
+import pytest
+
+from hookpost import Dispatcher, sign
+from hookpost.testing import FakeReceiver
+from tests.support.processes import ROOT, output, program
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def code_of(page, language="python"):
+    return "\n".join(re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.M | re.S))
+
+
+@pytest.mark.parametrize("page", list(filter(code_of, PAGES)), ids=lambda page: page.name)
+def test_a_pages_examples_run(page, request, tmp_path, monkeypatch, dispatcher):
+    code = code_of(page)
+    if "pytest" in code:
+        (tmp_path / "test_page.py").write_text(code)
+        assert " passed" in output(sys.executable, "-m", "pytest", "-q", cwd=tmp_path)
+        return
+    if "DATABASE_URL" in code:
+        monkeypatch.setenv("DATABASE_URL", request.getfixturevalue("postgres_url"))
+    monkeypatch.chdir(tmp_path)
+    # The examples name example.com, which must not be dialled.
+    monkeypatch.setattr(
+        "hookpost.Dispatcher",
+        lambda storage, **options: dispatcher(storage, transport=FakeReceiver(), **options),
+    )
+    monkeypatch.setattr(Dispatcher, "run", Dispatcher.drain)
+    exec(compile(code, page.name, "exec"), {})
+
+
+BODY, SECRET = '{"s": "ü"}', "whsec_example"
+
+
+@pytest.fixture
+def verdicts():
+    good = sign(BODY, SECRET)
+    return {
+        good: True,
+        sign(BODY, ["whsec_old", SECRET]) + ", v9=x": True,
+        sign(BODY + " ", SECRET): False,
+        sign(BODY, SECRET, timestamp=time.time() - 400): False,
+        good[:-1] + "é": False,
+        "junk": False,
+        None: False,
+    }
+
+
+def test_the_python_verifier_agrees_with_the_sender(verdicts):
+    exec(code_of(ROOT / "docs/wire-format.md"), names := {})
+    for header, verdict in verdicts.items():
+        assert names["is_authentic"](BODY.encode(), header, SECRET) is verdict
+
+
+def test_the_javascript_verifier_agrees_with_the_sender(verdicts):
+    code = code_of(ROOT / "docs/wire-format.md", "javascript") + (
+        f"const [body, secret, headers] = {json.dumps([BODY, SECRET, list(verdicts)])};"
+        "console.log(JSON.stringify(headers.map((h) => isAuthentic(Buffer.from(body), h, secret))))"
+    )
+    printed = output(program("node"), "--input-type=module", input=code)
+    assert json.loads(printed) == list(verdicts.values())
+
+
+def test_every_test_and_example_that_the_docs_cite_exists():
+    text = "".join(page.read_text() for page in PAGES)
+    tests = "".join(path.read_text() for path in (ROOT / "tests").glob("**/test_*.py"))
+    cited = re.findall(r"`(test_\w+)`", text)
+    assert cited
+    assert [name for name in cited if f"def {name}(" not in tests] == []
+    paths = re.findall(r"`((?:examples|tests)/[\w./]+)`", text)
+    assert [path for path in paths if not (ROOT / path).exists()] == []
