@@ -52,7 +52,7 @@ class SQLiteTransaction(SqlTransaction):
 def connect(target: str, timeout: float) -> sqlite3.Connection:
     if sqlite3.sqlite_version_info < _OLDEST:
         raise StorageError(f"SQLite {sqlite3.sqlite_version} is too old; 3.35 or later is needed")
-    return sqlite3.connect(target, timeout, isolation_level=None, check_same_thread=False)
+    return sqlite3.connect(target, timeout=timeout, isolation_level=None, check_same_thread=False)
 
 
 def transact(connection: sqlite3.Connection, begin: str, work: Callable[[Transaction], T]) -> T:
