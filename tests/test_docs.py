@@ -7,8 +7,9 @@ import time
 
 import pytest
 
-from hookpost import Dispatcher, sign
+from hookpost import Dispatcher, receive, sign
 from hookpost.testing import FakeReceiver
+from tests.support.hooks import URL, open_storage
 from tests.support.processes import ROOT, output, program
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -35,6 +36,19 @@ def test_a_pages_examples_run(page, request, tmp_path, monkeypatch, dispatcher):
     )
     monkeypatch.setattr(Dispatcher, "run", Dispatcher.drain)
     exec(compile(code, page.name, "exec"), {})
+
+
+def test_the_recipe_for_leaving_sqlite_keeps_secrets_and_patterns(
+    dispatcher, receiver, postgres_url, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("DATABASE_URL", postgres_url)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(Dispatcher, "run", Dispatcher.close)
+    webhook, secret = dispatcher(open_storage("webhooks.db")).create_webhook(URL, events="A.*")
+    exec(code_of(ROOT / "docs/deployment.md"), {})
+    hooks = dispatcher(open_storage(postgres_url), transport=receiver)
+    assert hooks.send("a.b", 1)[0].webhook_id == webhook.id
+    assert receive(receiver.requests[0].content, receiver.requests[0].headers, secret).data == 1
 
 
 BODY, SECRET = '{"s": "ü"}', "whsec_example"

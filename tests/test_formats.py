@@ -129,3 +129,12 @@ def test_a_worker_with_the_wrong_format_sends_and_loses_nothing(fake, clock, rec
     assert right.drain() == 10
     assert history(right) == [(1, "success")] * 11
     assert right.get_webhook(webhook.id).consecutive_failures == 0
+
+
+def test_a_new_event_that_the_wrong_worker_put_back_is_soon_free_for_the_right_one(fake, clock):
+    right, wrong = fake(), fake(format=Sha256Format())
+    right.create_webhook(URL)
+    right.publish("a", 1)
+    assert wrong.drain() == 0
+    clock.advance(0.25)
+    assert right.drain() == 1

@@ -84,6 +84,17 @@ def test_an_extra_answer_is_never_taken_for_the_next_request(live, serve):
     assert hooks.send("a", 500)[0].response_status == 500
 
 
+@pytest.mark.parametrize("cut", range(1, 5))
+def test_a_head_that_comes_in_two_pieces_decides_whatever_follows(attempt, cut):
+    async def in_pieces(request, writer):
+        head = b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\n"
+        writer.write(head[:-cut])
+        await asyncio.sleep(0.05)
+        return head[-cut:] + b"ok and junk\r\n"
+
+    assert attempt(in_pieces).response_body == "ok"
+
+
 async def endless(request, writer):
     writer.write(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n")
     for _ in range(100_000):

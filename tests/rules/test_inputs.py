@@ -100,6 +100,8 @@ def test_a_bad_webhook_is_refused_by_name_and_not_stored(hooks, field, value):
         ("https://u:p%40ss@example.com/in", URL),
         ("https://intranet/", "https://intranet/"),
         ("https://my_host.example/a@b?c=d", "https://my_host.example/a@b?c=d"),
+        ("https://example.com:8443/@team", "https://example.com:8443/@team"),
+        ("https://u:p@example.com/?to=a@b.com", "https://example.com/?to=a@b.com"),
         ("\ufeffhttps://example.com/in\u200b", URL),
         ("https://bücher.example/ü", "https://xn--bcher-kva.example/%C3%BC"),
     ],
@@ -253,7 +255,7 @@ def test_any_json_value_arrives_unchanged(hooks, receiver, value):
         ("请联系user@example.com获取发票。用户@例子.中国", "请联系[REDACTED]"),
         ("请联系user@example.com获取发票", "请联系[REDACTED]获取发票"),
         ("a@cafe\u0301s.example, अजय@डाटामेल.भारत", "[REDACTED], [REDACTED]"),
-        ("3 @ 5, pkg@1.2.3, @team", "3 @ 5, pkg@1.2.3, @team"),
+        ("3 @ 5, pkg@1.2.3, @team, a.b/@c", "3 @ 5, pkg@1.2.3, @team, a.b/@c"),
         ("x" * 230 + " someone@example.com", "x" * 230 + " [REDACTED"),
     ],
 )

@@ -1,3 +1,4 @@
+import asyncio
 import tempfile
 import traceback
 from concurrent.futures import ThreadPoolExecutor
@@ -179,3 +180,17 @@ def test_a_missing_extra_names_the_install_command(absent, use, extra):
             print(error)
     """
     assert f'pip install "hookpost[{extra}]"' in run_python(code)
+
+
+def test_tasks_that_wait_for_a_key_hold_up_no_other_task(hooks, postgres_url):
+    async def main():
+        with psycopg.connect(postgres_url) as host:
+            hooks.publish("a", 1, dedupe_key="k", connection=host)
+            waiters = asyncio.gather(*(hooks.apublish("a", 1, dedupe_key="k") for _ in range(60)))
+            await asyncio.sleep(0.1)
+            await asyncio.gather(hooks.apublish("a", 2), hooks.apublish("a", 3, dedupe_key="j"))
+            assert not waiters.done()
+        await waiters
+
+    asyncio.run(main())
+    assert hooks.drain() == 3

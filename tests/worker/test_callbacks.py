@@ -88,3 +88,10 @@ def test_blocking_calls_on_the_hosts_loop_lose_no_async_callback(
         await asyncio.to_thread(until, lambda: len(loops) == 3)
 
     asyncio.run(main())
+
+
+def test_a_callback_that_the_end_of_the_hosts_loop_cuts_off_is_reported(fake):
+    hooks = fake(on_delivery=lambda row: asyncio.sleep(30))
+    hooks.create_webhook(URL)
+    asyncio.run(hooks.asend("a", 1))
+    assert until(lambda: hooks.stats().problems) == ("on_delivery raised CancelledError",)

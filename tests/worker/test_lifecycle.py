@@ -193,3 +193,51 @@ def test_children_of_a_fork_publish_and_send_beside_their_running_parent(live, d
     arrived = [request.data for request in server.requests]
     assert len(arrived) == len(set(arrived)) == 122
     assert history(hooks) == [(1, "success")] * 122
+
+
+def test_a_cancelled_apublish_is_not_stored_with_a_later_one(hooks):
+    async def main():
+        cancelled = asyncio.create_task(hooks.apublish("a", "cancelled"))
+        await asyncio.sleep(0)
+        for task in asyncio.all_tasks() - {asyncio.current_task()}:
+            task.cancel()
+        await asyncio.wait([cancelled])
+        await hooks.apublish("a", "later")
+
+    asyncio.run(main())
+    assert [event.data for event in hooks.events()] == ["later"]
+
+
+def test_a_publish_from_a_signal_handler_ends(tmp_path):
+    code = """
+        import signal, sys
+        from hookpost import *
+        hooks, ended = Dispatcher(SQLiteStorage(sys.argv[1], timeout=0.02)), []
+        def handler(*_):
+            try:
+                ended.append(hooks.publish("a", "in the handler"))
+            except StorageError:
+                ended.append(None)
+            signal.setitimer(signal.ITIMER_REAL, 0.002 * (len(ended) < 20))
+        signal.signal(signal.SIGALRM, handler)
+        handler()
+        while len(ended) < 20:
+            hooks.publish("b", 1)
+        print([*hooks.events(type="a")][::-1] == [event for event in ended if event])
+    """
+    assert run_python(code, tmp_path / "hooks.db", timeout=30) == "True\n"
+
+
+def test_a_started_worker_imports_nothing_that_a_fork_could_catch_half_way(database, serve):
+    server = serve(answer(503, b"\xff", b"Retry-After: Fri, 01 Jan 2027 12:00:00 GMT"))
+    code = """
+    async def on_delivery(row): pass
+    hooks = Dispatcher(open_storage(sys.argv[1]), on_delivery=on_delivery, timeout=1, **LOOPBACK)
+    for start in ("http://127.0.0.1", "http://localhost", "https://localhost"):
+        hooks.create_webhook(f"{start}:{sys.argv[2]}")
+    hooks.start()
+    before = set(sys.modules)
+    hooks.send("a", 1)
+    print(set(sys.modules) - before)
+    """
+    assert run_python(OPEN + code, database, server.port) == "set()\n"

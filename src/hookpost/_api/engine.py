@@ -25,8 +25,9 @@ class Engine:
         self.context = context
         self.publisher = Publisher(context)
         self.workers = PerProcess(make_worker)
-        # The host's default executor is small, and is the host's.
-        self.threads = PerProcess(lambda: ThreadPoolExecutor(32, "hookpost-publish"))
+        # The host's default executor is small, and is the host's. This one has room for the
+        # callers that wait for a dedupe_key, and starts a thread only when none is free.
+        self.threads = PerProcess(lambda: ThreadPoolExecutor(512, "hookpost-publish"))
 
     @property
     def worker(self) -> Worker:

@@ -30,7 +30,7 @@ class _Tails:
     def __init__(self) -> None:
         self._start = (1 << 63) + (int.from_bytes(os.urandom(8)) >> 3) - time.monotonic_ns()
         self._next = 0
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
 
     def take(self, count: int) -> range:
         with self._lock:

@@ -1,7 +1,9 @@
 """aiohttp's reader of answers, made to give each request its own answer and no other."""
 
 import asyncio
+import re
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import aiohttp
@@ -9,6 +11,8 @@ from aiohttp.client_proto import ResponseHandler
 
 # Room for a few interim heads, such as 100 Continue, before the final one.
 _HEADS = 4
+# Part of it may have come with the read before.
+_BLANK_LINE = re.compile(rb"\n\r?\n|^(\r?\n){1,2}")
 
 
 class Handler(ResponseHandler):
@@ -21,10 +25,11 @@ class Handler(ResponseHandler):
             return self.abort()
         # The parser drops all that it has read of a piece that goes wrong. A complete head
         # decides the outcome, so it goes in apart from what follows it.
-        *heads, rest = data.split(b"\r\n\r\n", _HEADS)
-        for head in heads:
-            super().data_received(head + b"\r\n\r\n")
-        return super().data_received(rest) if rest or not heads else None
+        start = 0
+        for gap in islice(_BLANK_LINE.finditer(data), _HEADS):
+            super().data_received(data[start : gap.end()])
+            start = gap.end()
+        return super().data_received(data[start:]) if start < len(data) or not data else None
 
     def set_exception(self, exc: BaseException, *cause: Any) -> None:
         super().set_exception(exc, *cause)

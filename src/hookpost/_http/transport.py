@@ -5,6 +5,10 @@ which would take as long as all the rest of a delivery.
 """
 
 import asyncio
+
+# The first connection would import this on the worker's thread. A fork in the midst of an import
+# leaves the child waiting for it for ever.
+import encodings.idna  # noqa: F401
 import socket
 import ssl
 from functools import lru_cache, partial

@@ -145,11 +145,16 @@ class Claimer:
                 self._endpoint_for(events[job.event_id], webhook)
             except _CannotSendError:
                 unsent[job.id] = job
-        due_at = now + _PUT_BACK_FOR * SECOND
-        tx.save_jobs([j._replace(state=JobState.WAITING, due_at=due_at) for j in unsent.values()])
+        tx.save_jobs([_set_aside(job, now) for job in unsent.values()])
 
 
 _RUNNING, _NORMAL = int(JobState.RUNNING), int(Lane.NORMAL)
+
+
+def _set_aside(job: JobRow, now: int) -> JobRow:
+    """It is hidden from the workers that could send it too, so a new job is soon back."""
+    wait = min(max((now - job.updated_at) // 4, SECOND // 4), _PUT_BACK_FOR * SECOND)
+    return job._replace(state=JobState.WAITING, due_at=now + wait)
 
 
 def _within(jobs: list[JobRow], quotas: dict[str, int]) -> list[JobRow]:

@@ -13,16 +13,16 @@ T = TypeVar("T")
 
 class _Group(Generic[T]):
     def __init__(self) -> None:
-        self.items: list[T] = []
+        self.items: dict[object, T] = {}
         self.leading = threading.Lock()
-        self.outcome: Sequence[T] | BaseException | None = None
+        self.outcome: dict[object, T] | BaseException | None = None
         self.awaited: dict[asyncio.AbstractEventLoop, asyncio.Future[None]] = {}
 
-    def result(self, place: int) -> T:
+    def result(self, ticket: object) -> T:
         if isinstance(self.outcome, BaseException):
             raise StorageError(str(self.outcome) or "the commit was interrupted") from self.outcome
         assert self.outcome is not None
-        return self.outcome[place]
+        return self.outcome[ticket]
 
 
 class Grouper(Generic[T]):
@@ -30,30 +30,49 @@ class Grouper(Generic[T]):
 
     def __init__(self, commit: Callable[[Sequence[T]], Sequence[T]]) -> None:
         self._commit = commit
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
         self._committing = threading.Lock()
         self._gathering: _Group[T] = _Group()
+        self._threads: set[int] = set()
 
     def run(self, item: T) -> T:
-        group, place = self._join(item)
-        self._see_through(group)
-        return group.result(place)
+        thread = threading.get_ident()
+        if thread in self._threads:
+            # A signal handler has interrupted this thread's own call, and cannot wait for it.
+            return self._commit([item])[0]
+        self._threads.add(thread)
+        group, ticket = self._join(item)
+        try:
+            self._see_through(group)
+        finally:
+            self._leave(group, ticket)
+            self._threads.remove(thread)
+        return group.result(ticket)
 
     async def arun(self, item: T, threads: Executor) -> T:
-        group, place = self._join(item)
+        group, ticket = self._join(item)
         loop = asyncio.get_running_loop()
-        if loop not in group.awaited:
-            group.awaited[loop] = asyncio.ensure_future(self._in_thread(group, threads))
-        await asyncio.shield(group.awaited[loop])
-        return group.result(place)
+        try:
+            # The other tasks that are ready to run join first.
+            await asyncio.sleep(0)
+            if loop not in group.awaited:
+                group.awaited[loop] = loop.run_in_executor(threads, self._see_through, group)
+            await asyncio.shield(group.awaited[loop])
+        finally:
+            self._leave(group, ticket)
+        return group.result(ticket)
 
-    async def _in_thread(self, group: _Group[T], threads: Executor) -> None:
-        await asyncio.get_running_loop().run_in_executor(threads, self._see_through, group)
-
-    def _join(self, item: T) -> tuple[_Group[T], int]:
+    def _join(self, item: T) -> tuple[_Group[T], object]:
         with self._lock:
-            self._gathering.items.append(item)
-            return self._gathering, len(self._gathering.items) - 1
+            group, ticket = self._gathering, object()
+            group.items[ticket] = item
+        return group, ticket
+
+    def _leave(self, group: _Group[T], ticket: object) -> None:
+        """The item of a caller that was interrupted must not ride along with a later one."""
+        with self._lock:
+            if group is self._gathering:
+                del group.items[ticket]
 
     def _see_through(self, group: _Group[T]) -> None:
         """Wait until another member has committed the group, or commit it."""
@@ -64,7 +83,8 @@ class Grouper(Generic[T]):
                 try:
                     with self._lock:
                         self._gathering = _Group()
-                    group.outcome = self._commit(group.items)
+                    stored = self._commit([*group.items.values()])
+                    group.outcome = dict(zip(group.items, stored, strict=True))
                 except BaseException as error:
                     group.outcome = error
                     if not isinstance(error, StorageError):

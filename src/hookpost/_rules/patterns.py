@@ -16,7 +16,8 @@ def check_type(value: object) -> str:
     type = checks.string(value, "type", limits.TYPE).strip()
     if not _TYPE.fullmatch(type):
         raise InvalidInputError(
-            "type", f"{type!r} must be like order.paid: ASCII, with no space, quote, bracket or *"
+            "type",
+            f"{type!r} must be ASCII words joined by dots, with no space, quote, bracket or *",
         )
     return type
 

@@ -15,7 +15,7 @@ _DOMAIN = rf"(?:{_LABEL}++\.(?={_LABEL}))*+ (?: (?:(?![{_UNSPACED}]){_LABEL})++ 
 # The look-behinds start a match only at the start of a word, which keeps the search linear.
 _ADDRESS = re.compile(
     rf"""(?: "[^"]{{1,64}}" | (?<!{_SPACED_LOCAL}){_SPACED_LOCAL}++
-        | (?<!{_LOCAL}){_LOCAL}++(?<=[{_UNSPACED}]) ) @
+        | (?<!{_LOCAL}){_LOCAL}++(?<=[{_UNSPACED}]) ) (?<!/) @
     (?: \[[\w.:]{{1,50}}\] | (?=[\d.-]*+[^\W\d]) {_DOMAIN} )
     (?: {_LOCAL}*+ @ {_DOMAIN} )*+""",
     re.VERBOSE,

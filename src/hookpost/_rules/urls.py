@@ -16,10 +16,11 @@ from hookpost.errors import InvalidInputError
 _HOST_NAME = re.compile(r"(?=.{1,254}$)[\w-]{1,63}(\.[\w-]{1,63})*\.?", re.ASCII)
 _EMPTY_LOGIN = re.compile(r"\w+://:?@")
 _PADDING = string.whitespace + "\u00a0\u200b\u200e\u200f\u2060\u3000\ufeff"
+_PLAUSIBLE_HOST = r"([^/?#]*@)?(\[|(localhost|[^/?#@:.]+\.[^/?#@:]+)(:\d+)?[/?#])"
 _SLIPS = {
     re.compile(r"\w+://https?:?//", re.I): "has its scheme twice; remove one",
     # An unescaped / ? or # ends a password early. Its rest would be stored and shown as the path.
-    re.compile(r"\w+://(?!\[)[^/?#:]*:[^/?#]*[/?#][^@]*@"): (
+    re.compile(rf"\w+://(?=[^/?#:]*:)(?!{_PLAUSIBLE_HOST})[^/?#]*[/?#][^@]*@"): (
         "has an ambiguous @; percent-encode the password, and write any other @ as %40"
     ),
 }

@@ -2,6 +2,7 @@
 
 import asyncio
 import concurrent.futures
+import contextvars
 import inspect
 import threading
 import time
@@ -15,6 +16,7 @@ from hookpost.errors import StorageError
 Row = TypeVar("Row")
 
 _BATCH = 50
+_inside = contextvars.ContextVar("hookpost_callback", default=False)
 
 
 class Callback(Generic[Row]):
@@ -34,7 +36,8 @@ class Callback(Generic[Row]):
         self._health = health
         self._changed = threading.Condition()
         self._waiting: deque[Row] = deque()
-        self._unfinished = 0
+        self._given = 0
+        self._called = 0
         self._thread: threading.Thread | None = None
         self._closed = False
         self._at_host_loop = False
@@ -44,7 +47,7 @@ class Callback(Generic[Row]):
             return
         with self._changed:
             self._waiting += rows
-            self._unfinished += len(rows)
+            self._given += len(rows)
             self._changed.notify_all()
             if self._thread is None:
                 self._thread = threading.Thread(
@@ -53,19 +56,20 @@ class Callback(Generic[Row]):
                 self._thread.start()
 
     def wait(self, deadline: float, *, last: bool = False) -> None:
-        """Wait until every call has returned, unless this is one of them.
+        """Wait until the calls so far have returned, unless a callback is the caller.
 
         A caller that blocks the host's loop cannot wait for calls on that loop. They run when it
         is free again or, if this is their `last` chance, on a loop of this thread's own.
         """
-        if not self._unfinished or threading.current_thread() is self._thread:
+        given = self._given
+        if self._called == given or _inside.get():
             return
         blocking = self.host_loop is not None and asyncio._get_running_loop() is self.host_loop
         if blocking and last:
             self.host_loop, blocking = None, False
         with self._changed:
             self._changed.wait_for(
-                lambda: not self._unfinished or (blocking and self._at_host_loop),
+                lambda: self._called >= given or (blocking and self._at_host_loop),
                 deadline - time.monotonic(),
             )
 
@@ -75,12 +79,13 @@ class Callback(Generic[Row]):
             self._changed.notify_all()
 
     def _run(self) -> None:
+        _inside.set(True)
         runner = asyncio.Runner()
         while rows := self._next_rows():
             for record in self._records(rows):
                 self._call(record, runner)
             with self._changed:
-                self._unfinished -= len(rows)
+                self._called += len(rows)
                 self._changed.notify_all()
         runner.close()
 
@@ -116,19 +121,24 @@ class Callback(Generic[Row]):
 
         taken = threading.Lock()
 
+        async def awaited() -> None:
+            await outcome
+
         async def once() -> None:
             if taken.acquire(blocking=False):
                 await outcome
 
-        if self.host_loop is not None and self.host_loop.is_running():
-            self._offer(self.host_loop, once)
-        # The host's loop may have ended before the call began.
-        if not taken.locked():
-            runner.run(once())
+        loop = self.host_loop
+        if loop is not None and loop.is_running() and self._offer(loop, once):
+            return
+        if not taken.acquire(blocking=False):
+            raise asyncio.CancelledError("the host's loop ended while the callback ran")
+        runner.run(awaited())
 
     def _offer(
         self, loop: asyncio.AbstractEventLoop, call: Callable[[], Coroutine[Any, Any, None]]
-    ) -> None:
+    ) -> bool:
+        """Return whether the loop saw the call through."""
         future = asyncio.run_coroutine_threadsafe(call(), loop)
         with self._changed:
             self._at_host_loop = True
@@ -136,5 +146,7 @@ class Callback(Generic[Row]):
         while not future.done() and loop.is_running() and self.host_loop is not None:
             concurrent.futures.wait([future], 0.05)
         self._at_host_loop = False
-        if future.done() and not future.cancelled():
-            future.result()
+        if not future.done() or future.cancelled():
+            return False
+        future.result()
+        return True

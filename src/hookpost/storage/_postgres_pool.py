@@ -1,6 +1,7 @@
 """Connections to PostgreSQL: every wait is bounded, and no error shows the password."""
 
 import re
+import threading
 import time
 from collections.abc import Callable, Sequence
 from typing import Any, Self, TypeVar
@@ -116,6 +117,7 @@ class Pool:
             stop=tenacity.stop_after_attempt(_MAX_CONNECTIONS + 2) | tenacity.stop_after_delay(5),
             reraise=True,
         )
+        self._waiters = threading.Semaphore(_MAX_CONNECTIONS // 4)
         self._waiting = tenacity.Retrying(
             retry=tenacity.retry_if_exception_type(psycopg.errors.LockNotAvailable),
             wait=tenacity.wait_random_exponential(0.05, 0.5),
@@ -125,7 +127,10 @@ class Pool:
 
     def transact(self, begin: str, work: Callable[[Run], T]) -> T:
         try:
-            result: T = self._waiting(self._retrying, self._transact_once, begin, work)
+            try:
+                result: T = self._retrying(self._transact_once, begin, work)
+            except psycopg.errors.LockNotAvailable:
+                result = self._waiting(self._transact_as_waiter, begin, work)
             return result
         except (psycopg.Error, _TryAgainError) as error:
             cause = str(error)
@@ -137,6 +142,11 @@ class Pool:
 
     def close(self) -> None:
         self._pool.close()
+
+    def _transact_as_waiter(self, begin: str, work: Callable[[Run], T]) -> T:
+        with self._waiters:
+            result: T = self._retrying(self._transact_once, begin, work)
+        return result
 
     def _transact_once(self, begin: str, work: Callable[[Run], T]) -> T:
         self._pool.open()

@@ -7,9 +7,11 @@ from urllib.parse import parse_qsl
 from fastapi import Depends, Request
 
 from hookpost._base.checks import REDACTED
+from hookpost._rules import urls
 from hookpost.errors import InvalidInputError
 
-_LOGIN = re.compile(r"^(\s*\w+:/+)?+(?=[^/]*[:@]).*@", re.S)
+_LOGIN = re.compile(r"^([^/]*//)[^/?#]*@")
+_ALL_BEFORE_AN_AT = re.compile(r"^(\s*\w+:/+)?+.*@", re.S)
 
 
 async def _fields(request: Request) -> dict[str, str]:
@@ -48,7 +50,12 @@ def settings(form: dict[str, str]) -> dict[str, Any]:
 
 def without_secrets(form: dict[str, str]) -> dict[str, str]:
     """A refused form, to show again. It is refused once more until the secrets are typed anew."""
-    url = _LOGIN.sub(rf"\1{REDACTED}@", form.get("url", ""))
+    url, login = form.get("url", ""), _LOGIN
+    try:
+        urls.parse(url, "url")
+    except InvalidInputError:
+        login = _ALL_BEFORE_AN_AT
+    url = login.sub(rf"\1{REDACTED}@", url)
     lines = [f"{name}: {REDACTED}" if colon else REDACTED for name, colon, _ in _header_lines(form)]
     return form | {"url": url, "headers": "\n".join(lines)}
 

@@ -15,7 +15,7 @@ _TIME = re.compile(
     (?: [T\ ] (\d\d?) : (\d\d (?: :\d\d (?:[.,]\d+)? )?)
         (?: \ ? (Z|UTC|GMT)
         # A plus that was typed into a URL arrives as a space.
-        | \ * ([-+] | \ (?=\d\d:?\d\d)) (\d\d?) (?: :? ([0-5]\d) )? )? )?""",
+        | \ * ([-+] | \ (?=\d\d:?\d\d) | (?<=:\d\d:\d\d)\ ) (\d\d?) (?: :? ([0-5]\d) )? )? )?""",
     re.ASCII | re.VERBOSE,
 )
 
