@@ -67,7 +67,7 @@ def test_deliveries_are_filtered_and_paged(client, hooks, receiver, clock, path)
     [
         *("2027-01-31T09:00Z", "2027-01-31t9:00z", "2027/1/31 09:00:00.000 UTC"),
         *("2027-01-31T11:00+02:00", "2027-01-31T11:00%2B2", "2027-01-31T11:00:00+02"),
-        *("2027-01-31T09:00:00+00:00", "2027-01-31T03:30:00-0530"),
+        *("31 Jan 2027 09:00 GMT", "January 31, 2027 9:00Z", "2027-01-31T03:30:00-0530"),
     ],
 )
 def test_a_time_as_people_type_it_is_read_exactly(client, hooks, clock, path, typed):

@@ -11,17 +11,26 @@ from hookpost.records import DeliveryStatus, WebhookState
 
 MAX_PAGE = 100
 _TIME = re.compile(
-    r"""(\d{4}) [-/] (\d\d?) [-/] (\d\d?)
+    r"""(\d{4}) [-/.] (\d\d?) [-/.] (\d\d?)
     (?: [T\ ] (\d\d?) : (\d\d (?: :\d\d (?:[.,]\d+)? )?)
         (?: \ ? (Z|UTC|GMT)
         # A plus that was typed into a URL arrives as a space.
         | \ * ([-+] | \ (?=\d\d:?\d\d) | (?<=:\d\d:\d\d)\ ) (\d\d?) (?: :? ([0-5]\d) )? )? )?""",
     re.ASCII | re.VERBOSE,
 )
+_MONTHS = "JAN FEB MAR APR MAY JUN JUL AUG SEP OCT NOV DEC".split()  # noqa: SIM905
+_MONTH = f"({'|'.join(_MONTHS)})[A-Z]*"
+_IN_WORDS = re.compile(rf"^(?:(\d\d?)[ -]{_MONTH}|{_MONTH} (\d\d?)),?[ -](\d{{4}})")
+
+
+def _year_first(date: re.Match[str]) -> str:
+    """With its month in words, a date is clear in any order. 01/02/2027 is not."""
+    return f"{date[5]}-{_MONTHS.index(date[2] or date[3]) + 1}-{date[1] or date[4]}"
 
 
 def _read_time(value: object, info: ValidationInfo) -> datetime:
-    found = _TIME.fullmatch(value.strip().upper()[:64]) if isinstance(value, str) else None
+    text = value.strip().upper()[:64] if isinstance(value, str) else ""
+    found = _TIME.fullmatch(_IN_WORDS.sub(_year_first, text))
     if found is None:
         raise ValueError("must be like 2027-01-31, 2027-01-31T12:00Z or 2027-01-31T12:00+02:00")
     year, month, day, hour, rest, utc, sign, hours, minutes = found.groups("")
