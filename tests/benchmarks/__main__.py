@@ -2,7 +2,7 @@
 
 import argparse
 
-from tests.benchmarks import delivering, operating, publishing, receiving, rig, scaling
+from tests.benchmarks import delivering, managing, operating, publishing, receiving, rig, scaling
 
 MEASURES = {
     measure.__name__: measure
@@ -17,6 +17,7 @@ MEASURES = {
         publishing.publish_elsewhere,
         receiving.verifying,
         receiving.imports,
+        managing.rest,
         operating.kit,
         operating.features,
         operating.rate_limits,
@@ -42,6 +43,7 @@ def main():
     ratios = {}
     with rig.started(arguments.rounds) as started:
         for measure in chosen:
+            started.settle()
             for *cells, ratio in measure(started):
                 print("|", " | ".join([*cells, f"{ratio:.2f}" if ratio else ""]), "|", flush=True)
                 ratios[cells[0]] = ratio
