@@ -1,9 +1,13 @@
 """The `t=<unix seconds>,v1=<hex>` scheme, over arguments that are already checked."""
 
+import re
 from collections.abc import Sequence
 
 from hookpost._base import signatures
 from hookpost.errors import VerificationError
+
+# What a sender writes nearly always. It needs no taking apart and no further check.
+_USUAL = re.compile("t=([0-9]{1,18}),v1=([0-9a-f]{64})").fullmatch
 
 
 def digests(body: bytes, secrets: Sequence[str], timestamp: str) -> list[str]:
@@ -19,6 +23,16 @@ def header(body: bytes, secrets: Sequence[str], timestamp: int) -> str:
 
 def check(body: bytes, value: object, secrets: Sequence[str], now: float, tolerance: float) -> int:
     """Verify a header's value, and return its signing time."""
+    if type(value) is str and (usual := _USUAL(value)):
+        timestamp, *given = usual.groups()
+    else:
+        timestamp, given = _parse(value)
+    signatures.check_match(digests(body, secrets, timestamp), given)
+    signatures.check_age(signed_at := int(timestamp), now, tolerance)
+    return signed_at
+
+
+def _parse(value: object) -> tuple[str, list[str]]:
     timestamp = None
     given = []
     for part in signatures.check_header(value, "signature").lower().split(","):
@@ -32,7 +46,5 @@ def check(body: bytes, value: object, secrets: Sequence[str], now: float, tolera
             timestamp = text
     if timestamp is None or not given:
         raise VerificationError("malformed", "the signature header is not t=<time>,v1=<hex>")
-    signed_at = signatures.check_timestamp(timestamp)
-    signatures.check_match(digests(body, secrets, timestamp), given)
-    signatures.check_age(signed_at, now, tolerance)
-    return signed_at
+    signatures.check_timestamp(timestamp)
+    return timestamp, given

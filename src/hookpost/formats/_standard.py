@@ -3,6 +3,7 @@
 import base64
 import os
 from collections.abc import Iterable
+from functools import lru_cache
 from uuid import UUID
 
 import attrs
@@ -12,6 +13,18 @@ from hookpost.errors import InvalidInputError, VerificationError
 from hookpost.formats import _envelope
 from hookpost.formats._protocol import Incoming, Outgoing, WireFormat
 from hookpost.records import Event, ReceivedEvent
+
+
+@lru_cache(maxsize=1024)
+def _key(secret: str) -> bytes:
+    encoded = secret.removeprefix("whsec_").rstrip("=")
+    try:
+        key = base64.b64decode(encoded + "=" * (-len(encoded) % 4), validate=True)
+    except ValueError:
+        key = b""
+    if not key:
+        raise InvalidInputError("secret", "must be whsec_ and then base64 for StandardFormat")
+    return key
 
 
 def _digests(keys: Iterable[bytes], id: str, timestamp: str, body: bytes) -> list[str]:
@@ -38,14 +51,7 @@ class StandardFormat(WireFormat):
         return "whsec_" + base64.b64encode(os.urandom(32)).decode()
 
     def key(self, secret: str) -> bytes:
-        encoded = secret.removeprefix("whsec_").rstrip("=")
-        try:
-            key = base64.b64decode(encoded + "=" * (-len(encoded) % 4), validate=True)
-        except ValueError:
-            key = b""
-        if not key:
-            raise InvalidInputError("secret", "must be whsec_ and then base64 for StandardFormat")
-        return key
+        return _key(secret)
 
     def body(self, event: Event) -> bytes:
         fields = {"type": event.type, "timestamp": times.to_text(event.created_at)}
