@@ -3,7 +3,6 @@
 import asyncio
 import re
 from functools import partial
-from itertools import islice
 from typing import Any
 
 import aiohttp
@@ -26,7 +25,9 @@ class Handler(ResponseHandler):
         # The parser drops all that it has read of a piece that goes wrong. A complete head
         # decides the outcome, so it goes in apart from what follows it.
         start = 0
-        for gap in islice(_BLANK_LINE.finditer(data), _HEADS):
+        for _ in range(_HEADS):
+            if self._open_body() or not (gap := _BLANK_LINE.search(data, start)):
+                break
             super().data_received(data[start : gap.end()])
             start = gap.end()
         return super().data_received(data[start:]) if start < len(data) or not data else None
@@ -34,8 +35,11 @@ class Handler(ResponseHandler):
     def set_exception(self, exc: BaseException, *cause: Any) -> None:
         super().set_exception(exc, *cause)
         # Otherwise the reader of a broken body would wait for its deadline.
-        if self._payload is not None and not self._payload.is_eof():
-            self._payload.set_exception(exc)
+        if body := self._open_body():
+            body.set_exception(exc)
+
+    def _open_body(self) -> aiohttp.StreamReader | None:
+        return None if self._payload is None or self._payload.is_eof() else self._payload
 
 
 class Connector(aiohttp.TCPConnector):
