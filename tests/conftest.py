@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, settings
 from hookpost import Dispatcher, MemoryStorage, SQLiteStorage
 from hookpost.storage.postgres import PostgresStorage
 from tests.support import postgres as postgres_server
+from tests.support.hooks import LOOPBACK
 from tests.support.processes import missing
 from tests.support.server import Server
 
@@ -107,9 +108,7 @@ def hooks(fake):
 @pytest.fixture
 def live(dispatcher):
     """Makes dispatchers that may dial loopback."""
-    return lambda storage=None, **options: dispatcher(
-        storage, **{"allow_http": True, "allow_networks": "127.0.0.0/8", **options}
-    )
+    return lambda storage=None, **options: dispatcher(storage, **LOOPBACK | options)
 
 
 @pytest.fixture

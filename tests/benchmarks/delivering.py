@@ -96,9 +96,7 @@ def _team_rate(rig, workers):
         at = time.monotonic() + 4
         team = [pool.submit(_work, rig, "PostgreSQL", name, at, at + 8, 20) for _ in range(workers)]
         time.sleep(at + 2 - time.monotonic())
-        before = rig.arrivals()[0]
-        time.sleep(5)
-        rate = (rig.arrivals()[0] - before) / 5
+        rate = rig.arrival_rate(5)
         for worker in team:
             worker.result()
         return rate

@@ -11,14 +11,15 @@ from hookpost.web import Access, create_app
 from tests.benchmarks.rig import BACKENDS, Figure, add_webhooks, queue_events, seconds
 
 
-async def _through_rest(hooks, method, path, body):
+async def request_times(hooks, requests):
+    """Milliseconds for each request, given as its method, path and body."""
     app, times = create_app(hooks, lambda request: Access("acme")), []
     async with httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://a") as client:
-        for _ in range(100):
+        for method, path, body in requests:
             started = time.perf_counter()
             (await client.request(method, path, json=body)).raise_for_status()
-            times.append(time.perf_counter() - started)
-    return statistics.median(times) * 1000
+            times.append((time.perf_counter() - started) * 1000)
+    return times
 
 
 def _calls(rig, backend, hooks):
@@ -33,7 +34,7 @@ def _calls(rig, backend, hooks):
         ("Replay", lambda: acme.replay(row), "POST", f"{log}/{row}/replay", None),
     ):
         direct = statistics.median(seconds(call) for _ in range(100)) * 1000
-        rest = asyncio.run(_through_rest(hooks, *request))
+        rest = statistics.median(asyncio.run(request_times(hooks, [request] * 100)))
         yield Figure(f"{name} through REST, {backend}", f"{rest:.1f} ms", f"direct {direct:.2f} ms")
 
 

@@ -73,10 +73,7 @@ def rate_limits(rig):
             queue_events(hooks, 8000, 20)
             hooks.start()
             time.sleep(1)
-            before = rig.arrivals()
-            time.sleep(5)
-            after = rig.arrivals()
-        rate = (after[0] - before[0]) / (after[1] - before[1])
+            rate = rig.arrival_rate(5)
         yield per_second(f"20 webhooks limited to 50/s, {backend}", rate, 1000, "the limit")
 
 

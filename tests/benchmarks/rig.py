@@ -104,6 +104,13 @@ class Rig(NamedTuple):
         count, last_at = urllib3.request("GET", f"{self.http}/count").data.split()
         return int(count), float(last_at)
 
+    def arrival_rate(self, span):
+        """Requests a second over the next `span` seconds."""
+        count, since = self.arrivals()
+        time.sleep(span)
+        later, until = self.arrivals()
+        return (later - count) / (until - since)
+
     def await_arrivals(self, count):
         """The time at which the receiver's count reached `count`."""
         deadline = time.monotonic() + 300

@@ -7,11 +7,9 @@ from contextlib import ExitStack, closing
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
-import httpx
-
 from hookpost._base import ids
-from hookpost.web import Access, create_app
 from tests.benchmarks.delivering import timed_drain
+from tests.benchmarks.managing import request_times
 from tests.benchmarks.rig import (
     ON_DISK,
     Figure,
@@ -74,9 +72,7 @@ def _costs(rig, hooks, webhooks):
     queue_events(acme, max(0, 20_000 - hooks.stats().backlog), webhooks)
     hooks.start()
     time.sleep(0.5)
-    before = rig.arrivals()
-    time.sleep(1.5)
-    after = rig.arrivals()
+    delivery = 1 / rig.arrival_rate(1.5)
     hooks.stop()
     newest = next(acme.webhooks()).id
     for _ in range(26):
@@ -84,7 +80,7 @@ def _costs(rig, hooks, webhooks):
     page = statistics.median(
         seconds(lambda: [*acme.deliveries(newest, limit=25)]) for _ in range(99)
     )
-    return [cost * 1e6 for cost in ((after[1] - before[1]) / (after[0] - before[0]), publish, page)]
+    return [cost * 1e6 for cost in (delivery, publish, page)]
 
 
 def _tenfold(rig, backend, what, fill, count):
@@ -155,23 +151,13 @@ def _paths(hooks):
     ]
 
 
-async def _request_times(hooks):
-    app = create_app(hooks, lambda request: Access("acme"))
-    async with httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://a") as client:
-        times = []
-        for path in _paths(hooks):
-            started = time.perf_counter()
-            (await client.get(path)).raise_for_status()
-            times.append((time.perf_counter() - started) * 1000)
-        return times
-
-
 def _requests(rig, backend, *names):
     with ExitStack() as stack:
         both = [stack.enter_context(closing(rig.hooks(backend, name))) for name in names]
         for hooks in both:
             hooks.drain()
-        rounds = [[asyncio.run(_request_times(hooks)) for hooks in both] for _ in range(25)]
+        reads = {hooks: [("GET", path, None) for path in _paths(hooks)] for hooks in both}
+        rounds = [[asyncio.run(request_times(*one)) for one in reads.items()] for _ in range(25)]
     pairs = [
         [statistics.median(one[size][place] for one in rounds) for size in (0, 1)]
         for place in range(len(rounds[0][0]))

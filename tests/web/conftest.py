@@ -6,8 +6,6 @@ import pytest
 import uvicorn
 from fastapi import FastAPI
 
-from hookpost import Dispatcher, MemoryStorage
-from hookpost.testing import FakeReceiver
 from hookpost.web import Access, create_app
 from tests.support.processes import free_port, until
 
@@ -46,15 +44,8 @@ def host():
 
 
 @pytest.fixture
-def receiver():
-    return FakeReceiver()
-
-
-@pytest.fixture
-def hooks(receiver, clock):
-    hooks = Dispatcher(MemoryStorage(), transport=receiver, clock=clock)
-    yield hooks
-    hooks.close()
+def hooks(hookpost_dispatcher):
+    return hookpost_dispatcher
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from tests.support.processes import output
 
 
 @pytest.fixture
-def clock():
+def hookpost_clock():
     return FakeClock(datetime(2027, 1, 31, 9, tzinfo=UTC))
 
 

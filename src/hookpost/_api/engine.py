@@ -57,7 +57,7 @@ class Engine:
             return self.publish(new_events, connection)
         relay = Relay(loop)
         host = _hosts.adapt(connection, relay.wait)
-        return await relay.run("hookpost-publish", lambda: self._publish(new_events, host))
+        return await relay.run(lambda: self._publish(new_events, host))
 
     def send(self, new_event: NewEvent) -> list[WebhookDelivery]:
         [published] = self._publish([new_event], None)

@@ -17,9 +17,9 @@ class Relay:
         self._loop = loop
         self._statement: asyncio.Task[Any] | None = None
 
-    async def run(self, name: str, work: Callable[[], T]) -> T:
+    async def run(self, work: Callable[[], T]) -> T:
         # Not in a pool: transactions that wait for a lock could fill it and starve the holder.
-        done = in_new_thread(name, work)
+        done = in_new_thread("hookpost-publish", work)
         try:
             return await asyncio.shield(done)
         finally:

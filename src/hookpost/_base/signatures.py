@@ -13,6 +13,7 @@ Body = bytes | bytearray | memoryview | str
 Moment = float | datetime
 
 _LATEST = 10**11
+# The longest `id_prefix`, and then `whsec_`.
 _LONGEST_PREFIX = 22
 
 

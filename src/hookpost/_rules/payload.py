@@ -66,7 +66,7 @@ def _may_fit(level: list[Any], room: int) -> bool:
             elif isinstance(value, str):
                 room -= len(value)
             elif not isinstance(value, (int, float)):
-                level.append(_simplify(value))
+                level.append(_simplify(value, check=True))
         if not (objects or arrays):
             return room >= 0
         if (room := room - sum(map(len, objects)) - sum(map(len, arrays))) < 0:
@@ -89,8 +89,8 @@ def _keys_as_text(value: dict[Any, Any]) -> set[str]:
     return keys
 
 
-def _simplify(value: Any) -> object:
-    """One step from a richer type towards JSON's own."""
+def _simplify(value: Any, *, check: bool = False) -> object:
+    """One step from a richer type towards JSON's own. Only the first of its two passes checks."""
     if isinstance(value, Enum):
         return value.value
     if isinstance(value, (date, time)):
@@ -102,7 +102,8 @@ def _simplify(value: Any) -> object:
     if isinstance(value, Mapping):
         return dict(value)
     if callable(getattr(type(value), "model_dump", None)):
-        _check_model(value.model_dump())
+        if check:
+            _check_model(value.model_dump())
         return value.model_dump(mode="json")
     if dataclasses.is_dataclass(type(value)):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}

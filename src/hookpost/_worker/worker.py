@@ -124,8 +124,7 @@ class Worker:
     def _close(self, timeout: float | None) -> None:
         self.stop(timeout)
         deadline = time.monotonic() + (self._timeout if timeout is None else 0)
-        for callback in self._callbacks:
-            callback.wait(deadline, last=True)
+        self._wait_for_callbacks(deadline, last=True)
         pump, self._pump = self._pump, None
         atexit.unregister(self._at_exit)
         if pump is not None:
@@ -168,9 +167,9 @@ class Worker:
         if os.getpid() == self._pid:
             self._close(_GRACE_SECONDS)
 
-    def _wait_for_callbacks(self, deadline: float) -> None:
+    def _wait_for_callbacks(self, deadline: float, *, last: bool = False) -> None:
         for callback in self._callbacks:
-            callback.wait(deadline)
+            callback.wait(deadline, last=last)
 
     def _report(self, turn: Turn) -> None:
         self.on_delivery.call_with([*turn.finished, *turn.cancelled])

@@ -4,7 +4,7 @@ import re
 from datetime import UTC, datetime
 from json.encoder import encode_basestring
 
-from hookpost._base import checks
+from hookpost._base import checks, times
 from hookpost.errors import InvalidInputError
 
 _BRAND = re.compile(r"[A-Za-z0-9]+(-[A-Za-z0-9]+)*")
@@ -36,4 +36,4 @@ def optional_time(value: object) -> datetime | None:
 
 
 def signing_time(seconds: int) -> datetime:
-    return datetime.fromtimestamp(seconds, UTC)
+    return times.to_datetime(seconds * times.SECOND)

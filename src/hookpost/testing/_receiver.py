@@ -52,11 +52,10 @@ class FakeReceiver(httpx.AsyncBaseTransport):
         wanted = (
             None if data is UNSET else payload.serialise(data, "data", 16 * limits.PAYLOAD_BYTES)
         )
+        typed = wanted and _typed(json.loads(wanted))
         came = [(request, *_type_and_data(request)) for request in self.requests]
         for request, its_type, its_data in reversed(came):
-            if its_type == type and (
-                wanted is None or _typed(json.loads(wanted)) == _typed(its_data)
-            ):
+            if its_type == type and (wanted is None or typed == _typed(its_data)):
                 return request
         lines = [f"  {one} {json.dumps(its_data)[:500]}" for _, one, its_data in came[-_SHOWN:]]
         got = f"the last {len(lines)} of {len(came)} requests were:" if came else None
