@@ -241,3 +241,16 @@ def test_a_started_worker_imports_nothing_that_a_fork_could_catch_half_way(datab
     print(set(sys.modules) - before)
     """
     assert run_python(OPEN + code, database, server.port) == "set()\n"
+
+
+def test_a_closed_dispatcher_stays_closed_in_the_child_of_a_fork(tmp_path):
+    code = """
+    import pytest, hookpost
+    hooks.close()
+    if (pid := os.fork()) == 0:
+        with pytest.raises(hookpost.StorageError, match="closed"):
+            hooks.start()
+        sys.exit()
+    print(os.waitpid(pid, 0)[1])
+    """
+    assert run_python(OPEN + code, tmp_path / "hooks.db") == "0\n"

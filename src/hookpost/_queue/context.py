@@ -33,6 +33,8 @@ class Context:
     max_payload_bytes: int
     retention: int | None
     disable_after: int | None
+    closing: bool = False
+    """No worker may start, though the storage stays open for the last results."""
     closed: bool = False
 
     def read(self, work: Callable[[Transaction], T]) -> T:

@@ -55,7 +55,6 @@ class Worker:
         self._callbacks: tuple[Callback[Any], ...] = (self.on_delivery, self._on_disabled)
         self._starting = threading.Lock()
         self._pump: Pump | None = None
-        self._retired = False
 
     @property
     def running(self) -> bool:
@@ -118,7 +117,7 @@ class Worker:
     def retire(self) -> None:
         """Close for good. Callers that keep sending meanwhile do not prolong it."""
         with self._starting:
-            self._retired = True
+            self._context.closing = True
         self._close(None)
 
     def _close(self, timeout: float | None) -> None:
@@ -150,7 +149,7 @@ class Worker:
 
     def _started_pump(self) -> Pump:
         with self._starting:
-            if self._retired:
+            if self._context.closing:
                 raise closed()
             if self._pump is None:
                 self._pump = Pump(
