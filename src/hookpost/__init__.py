@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from hookpost._base.lazy import lazy_names
+from hookpost._values.lazy import lazy_names
 from hookpost.errors import (
     ConflictError,
     HookpostError,
@@ -14,12 +14,15 @@ from hookpost.errors import (
 
 if TYPE_CHECKING:
     from hookpost._api.dispatcher import Dispatcher, TenantView
-    from hookpost._rules.retry import RetryPolicy
+    from hookpost._queue.retries import RetryPolicy
     from hookpost.receiving import receive
     from hookpost.records import (
+        ClientCert,
         DeliveryStatus,
         Event,
+        EventType,
         NewEvent,
+        OAuth2,
         ReceivedEvent,
         Stats,
         Webhook,
@@ -33,11 +36,11 @@ else:
         globals(),
         {
             "hookpost._api.dispatcher": "Dispatcher TenantView",
-            "hookpost._rules.retry": "RetryPolicy",
+            "hookpost._queue.retries": "RetryPolicy",
             "hookpost.receiving": "receive",
             "hookpost.records": (
                 "DeliveryStatus Event NewEvent ReceivedEvent Stats Webhook WebhookDelivery "
-                "WebhookState"
+                "WebhookState ClientCert EventType OAuth2"
             ),
             "hookpost.signing": "sign verify",
             "hookpost.storage": "MemoryStorage SQLiteStorage",
@@ -45,15 +48,18 @@ else:
     )
 
 __all__ = [
+    "ClientCert",
     "ConflictError",
     "DeliveryStatus",
     "Dispatcher",
     "Event",
+    "EventType",
     "HookpostError",
     "InvalidInputError",
     "MemoryStorage",
     "NewEvent",
     "NotFoundError",
+    "OAuth2",
     "ReceivedEvent",
     "RetryPolicy",
     "SQLiteStorage",

@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from hookpost._base import signatures
-from hookpost._base.signatures import Body, Moment
-from hookpost._base.times import Duration, to_seconds
+from hookpost._values import signatures
+from hookpost._values.signatures import Body, Moment
+from hookpost._values.times import Duration, to_seconds
 from hookpost.errors import InvalidInputError
 
 if TYPE_CHECKING:

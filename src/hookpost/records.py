@@ -9,7 +9,7 @@ from uuid import UUID
 
 import attrs
 
-from hookpost._base import times
+from hookpost._values import times
 
 
 class WebhookState(StrEnum):
@@ -37,6 +37,42 @@ def _as_json(record: attrs.AttrsInstance) -> dict[str, Any]:
         return list(value) if isinstance(value, tuple) else value
 
     return {name: plain(value) for name, value in attrs.asdict(record, recurse=False).items()}
+
+
+@attrs.frozen
+class OAuth2:
+    """A webhook's login by the client credentials grant."""
+
+    token_url: str
+    client_id: str
+    client_secret: str = attrs.field(repr=False)
+    scope: str | None = None
+
+
+@attrs.frozen(repr=False)
+class ClientCert:
+    """A certificate for mutual TLS, and its private key. Both are PEM, as text or bytes."""
+
+    cert: str | bytes
+    key: str | bytes
+
+
+@attrs.frozen
+class EventType:
+    """One entry in the host's catalogue of event types."""
+
+    name: str
+    description: str = attrs.field(default="", kw_only=True)
+    schema: Any = attrs.field(default=None, kw_only=True, hash=False)
+    """A JSON Schema, or a pydantic class that gives one. `publish` does not validate."""
+    example: Any = attrs.field(default=None, kw_only=True, hash=False)
+    """The data that `ping(type=…)` sends."""
+    deprecated: bool = attrs.field(default=False, kw_only=True)
+    """Hides the type from new subscribers."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields as JSON values."""
+        return _as_json(self)
 
 
 @attrs.frozen

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from hookpost._base import signatures, timestamped
-from hookpost._base.signatures import Body, Moment
-from hookpost._base.times import Duration, to_seconds
+from hookpost._values import signatures, timestamped
+from hookpost._values.signatures import Body, Moment
+from hookpost._values.times import Duration, to_seconds
 
 __all__ = ["sign", "verify"]
 

@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
-from hookpost._base import ids
+from hookpost._values import ids
 from tests.benchmarks.delivering import timed_drain
 from tests.benchmarks.managing import request_times
 from tests.benchmarks.rig import (

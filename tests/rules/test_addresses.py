@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hookpost._rules.addresses import AddressPolicy
+from hookpost._webhooks.addresses import AddressPolicy
 
 admits = AddressPolicy(False, ()).admits
 

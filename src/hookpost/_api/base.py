@@ -4,8 +4,8 @@ import sys
 
 from hookpost._api.engine import Engine
 from hookpost._api.scope import AllTenants
-from hookpost._base import checks, ids
-from hookpost._base.rows import Span
+from hookpost._values import checks, ids
+from hookpost.storage._rows import Span
 
 
 class Methods:

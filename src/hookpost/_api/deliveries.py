@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from hookpost._api.base import Methods, page
-from hookpost._base import checks, ids, times
-from hookpost._base.checks import UNSET
-from hookpost._base.ids import Id
-from hookpost._base.rows import Match
 from hookpost._queue import history, lookups, resending
+from hookpost._values import checks, ids, times
+from hookpost._values.checks import UNSET
+from hookpost._values.ids import Id
 from hookpost.errors import InvalidInputError
 from hookpost.records import DeliveryStatus, WebhookDelivery
+from hookpost.storage._rows import Match
 
 
 class DeliveryMethods(Methods):

@@ -15,16 +15,16 @@ from hookpost._api.engine import Engine
 from hookpost._api.events import EventMethods
 from hookpost._api.scope import AllTenants, OneTenant
 from hookpost._api.webhooks import WebhookMethods
-from hookpost._base import checks, limits, times
-from hookpost._base.checks import Key
-from hookpost._base.times import Duration
 from hookpost._http.sender import Sender
 from hookpost._queue import pruning, webhooks
 from hookpost._queue.context import Context, then_rest
-from hookpost._rules.addresses import AddressPolicy, Network
-from hookpost._rules.credentials import Vault
-from hookpost._rules.headers import names_signed_by
-from hookpost._rules.retry import RetryPolicy
+from hookpost._queue.retries import RetryPolicy
+from hookpost._values import checks, limits, times
+from hookpost._values.checks import Key
+from hookpost._values.times import Duration
+from hookpost._webhooks.addresses import AddressPolicy, Network
+from hookpost._webhooks.credentials import Vault
+from hookpost._webhooks.headers import names_signed_by
 from hookpost._worker import signals
 from hookpost._worker.worker import Worker
 from hookpost.formats import TimestampedFormat, WireFormat

@@ -8,11 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from hookpost._api.relay import Relay
-from hookpost._base.process import PerProcess
-from hookpost._base.threads import in_new_thread
 from hookpost._queue import cancelling, history
 from hookpost._queue.context import Context
 from hookpost._queue.publishing import Published, Publisher, may_share_commit
+from hookpost._values.process import PerProcess
+from hookpost._values.threads import in_new_thread
 from hookpost._worker.worker import Worker
 from hookpost.records import NewEvent, WebhookDelivery
 from hookpost.storage import HostConnection, _hosts

@@ -6,11 +6,11 @@ from typing import Any
 import attrs
 
 from hookpost._api.base import Methods, page
-from hookpost._base import checks, limits
-from hookpost._base.checks import UNSET, Key, Unset
-from hookpost._base.ids import Id
 from hookpost._queue import history, lookups, views
-from hookpost._rules import patterns
+from hookpost._values import checks, limits
+from hookpost._values.checks import UNSET, Key, Unset
+from hookpost._values.ids import Id
+from hookpost._webhooks import patterns
 from hookpost.errors import InvalidInputError
 from hookpost.records import Event, NewEvent, WebhookDelivery
 

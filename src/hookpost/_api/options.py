@@ -8,9 +8,9 @@ from typing import TypeVar
 
 import httpx
 
-from hookpost._base import times
-from hookpost._rules import urls
-from hookpost._rules.addresses import AddressPolicy
+from hookpost._values import times
+from hookpost._webhooks import urls
+from hookpost._webhooks.addresses import AddressPolicy
 from hookpost.errors import InvalidInputError
 
 T = TypeVar("T")

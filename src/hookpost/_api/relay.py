@@ -5,7 +5,7 @@ import contextlib
 from collections.abc import Callable, Coroutine
 from typing import Any, TypeVar
 
-from hookpost._base.threads import in_new_thread
+from hookpost._values.threads import in_new_thread
 
 T = TypeVar("T")
 

@@ -1,9 +1,9 @@
 """Whose records a caller may reach. Every tenant check is here."""
 
-from hookpost._base import checks, ids
-from hookpost._base.checks import UNSET
 from hookpost._queue import lookups
 from hookpost._queue.context import Context
+from hookpost._values import checks, ids
+from hookpost._values.checks import UNSET
 from hookpost.errors import InvalidInputError
 from hookpost.storage import Transaction
 

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from hookpost._api.base import Methods, page
-from hookpost._base import ids, times
-from hookpost._base.checks import UNSET, Key, Unset
-from hookpost._base.ids import Id
-from hookpost._base.times import Duration
 from hookpost._queue import history, lookups, views, webhooks
-from hookpost._rules import states
+from hookpost._values import ids, times
+from hookpost._values.checks import UNSET, Key, Unset
+from hookpost._values.ids import Id
+from hookpost._values.times import Duration
+from hookpost._webhooks import states
 from hookpost.records import Webhook, WebhookState
 
 

@@ -4,7 +4,7 @@ import socket
 
 from aiohttp.abc import AbstractResolver, ResolveResult
 
-from hookpost._base.threads import in_new_thread
+from hookpost._values.threads import in_new_thread
 
 
 class Resolver(AbstractResolver):

@@ -8,11 +8,10 @@ from typing import Any
 import attrs
 import httpx
 
-from hookpost._base.times import SECOND
-from hookpost._http import failures
-from hookpost._rules import capture
+from hookpost._http import capture, failures
+from hookpost._queue.retries import retry_after
 from hookpost._rules.attempts import Attempt, Endpoint, Reply, Result
-from hookpost._rules.retry import retry_after
+from hookpost._values.times import SECOND
 
 
 @attrs.frozen

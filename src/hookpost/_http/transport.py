@@ -24,8 +24,8 @@ from yarl import URL
 from hookpost._http.failures import BlockedError, ProxyRefusedError
 from hookpost._http.handler import Connector, Handler
 from hookpost._http.resolver import Resolver
-from hookpost._rules import urls
-from hookpost._rules.addresses import AddressPolicy
+from hookpost._webhooks import urls
+from hookpost._webhooks.addresses import AddressPolicy
 
 # Most servers close an idle connection after 5 s, and a request that crosses the close fails.
 _KEEP_ALIVE_SECONDS = 4

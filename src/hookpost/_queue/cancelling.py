@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
-from hookpost._base.rows import JobRow, JobState, Lane, LogRow, WebhookRow
 from hookpost._queue import lookups
 from hookpost._queue.context import Context, then_rest
-from hookpost._rules import chains, states
+from hookpost._rules import chains
 from hookpost._rules.attempts import Reply
+from hookpost._webhooks import states
 from hookpost.storage import Lock, Transaction
+from hookpost.storage._rows import JobRow, JobState, Lane, LogRow, WebhookRow
 
 _BATCH = 500
 

@@ -5,17 +5,18 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from hookpost._base import ids
-from hookpost._base.rows import EventRow, JobRow, JobState, Lane, WebhookRow
-from hookpost._base.times import SECOND
+from hookpost._http import capture
 from hookpost._queue import lines
 from hookpost._queue.context import Context
-from hookpost._rules import capture, headers, pacing, states
 from hookpost._rules.attempts import Attempt, Endpoint
 from hookpost._telemetry.health import Health
+from hookpost._values import ids
+from hookpost._values.times import SECOND
+from hookpost._webhooks import headers, pacing, states
 from hookpost.errors import StorageError
 from hookpost.formats import Outgoing
 from hookpost.storage import Transaction
+from hookpost.storage._rows import EventRow, JobRow, JobState, Lane, WebhookRow
 
 # Room to record a result, and for the clocks of two machines to differ.
 _LEASE_MARGIN = 30 * SECOND

@@ -7,9 +7,9 @@ from typing import TypeVar
 
 import attrs
 
-from hookpost._rules.addresses import AddressPolicy
-from hookpost._rules.credentials import Vault
-from hookpost._rules.retry import RetryPolicy
+from hookpost._queue.retries import RetryPolicy
+from hookpost._webhooks.addresses import AddressPolicy
+from hookpost._webhooks.credentials import Vault
 from hookpost.errors import StorageError
 from hookpost.formats import WireFormat
 from hookpost.storage import HostConnection, Storage, Transaction

@@ -8,12 +8,12 @@ from typing import TypeVar
 
 import attrs
 
-from hookpost._base import ids
-from hookpost._base.rows import EventRow, JobRow, JobState, LogRow, Match, Span
 from hookpost._queue import lookups, views
 from hookpost._queue.context import Context
+from hookpost._values import ids
 from hookpost.records import DeliveryStatus, Event, Stats, Webhook, WebhookDelivery, WebhookState
 from hookpost.storage import Transaction
+from hookpost.storage._rows import EventRow, JobRow, JobState, LogRow, Match, Span
 
 R = TypeVar("R")
 Delivery = JobRow | LogRow

@@ -6,8 +6,8 @@ ended while the host's transaction was still open.
 
 from collections.abc import Iterable
 
-from hookpost._base.rows import JobRow, JobState, Line
 from hookpost.storage import Transaction
+from hookpost.storage._rows import JobRow, JobState, Line
 
 _PARKED_PER_TURN = 2000
 _ALL = 2**31 - 1

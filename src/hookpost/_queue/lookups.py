@@ -2,10 +2,10 @@
 
 from uuid import UUID
 
-from hookpost._base.rows import DELETED, EventRow, JobRow, Lane, LogRow, WebhookRow
-from hookpost._rules import states
+from hookpost._webhooks import states
 from hookpost.errors import ConflictError, NotFoundError
 from hookpost.storage import Lock, Transaction
+from hookpost.storage._rows import DELETED, EventRow, JobRow, Lane, LogRow, WebhookRow
 
 
 def missing(kind: str, id: str) -> NotFoundError:

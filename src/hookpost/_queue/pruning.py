@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from functools import partial
 
-from hookpost._base import ids
-from hookpost._base.rows import Span
 from hookpost._queue.context import Context
+from hookpost._values import ids
 from hookpost.storage import Lock, Transaction
+from hookpost.storage._rows import Span
 
 _EVENTS = 500
 _ROWS = 2000

@@ -6,19 +6,20 @@ from functools import partial
 from itertools import groupby
 from typing import NamedTuple
 
-from hookpost._base import checks, ids, limits
-from hookpost._base.process import PerProcess
-from hookpost._base.rows import EventRow, JobRow
-from hookpost._base.times import to_micros
+from hookpost._events.drafts import draft
 from hookpost._queue import lookups, views
 from hookpost._queue.context import Context
 from hookpost._queue.grouping import Grouper
-from hookpost._rules import chains, patterns, payload
-from hookpost._rules.drafts import draft
+from hookpost._rules import chains
 from hookpost._telemetry import otel
+from hookpost._values import checks, ids, limits, payload
+from hookpost._values.process import PerProcess
+from hookpost._values.times import to_micros
+from hookpost._webhooks import patterns
 from hookpost.errors import ConflictError, InvalidInputError, StorageError
 from hookpost.records import Event, NewEvent, WebhookDelivery
 from hookpost.storage import HostConnection, Transaction
+from hookpost.storage._rows import EventRow, JobRow
 
 
 class Published(NamedTuple):

@@ -5,14 +5,15 @@ from collections import defaultdict
 from functools import partial
 from uuid import uuid4
 
-from hookpost._base import ids
-from hookpost._base.rows import EventRow, JobState, Lane, Span
 from hookpost._queue import lookups, views
 from hookpost._queue.context import Context, then_rest
-from hookpost._rules import chains, patterns
+from hookpost._rules import chains
+from hookpost._values import ids
+from hookpost._webhooks import patterns
 from hookpost.errors import ConflictError
 from hookpost.records import WebhookDelivery
 from hookpost.storage import Lock, Transaction
+from hookpost.storage._rows import EventRow, JobState, Lane, Span
 
 _RECOVER_BATCH = 250
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from itertools import islice
 
-from hookpost._base import ids
+from hookpost._values import ids
 from hookpost.storage import Transaction
 
 

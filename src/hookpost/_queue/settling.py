@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from hookpost._base.rows import JobRow, Lane, LogRow, Pair, WebhookRow
-from hookpost._base.times import SECOND
 from hookpost._queue import lines
 from hookpost._queue.context import Context
-from hookpost._rules import chains, states
+from hookpost._queue.retries import RetryPolicy
+from hookpost._rules import chains
 from hookpost._rules.attempts import Result
-from hookpost._rules.retry import RetryPolicy
 from hookpost._telemetry.health import Health
+from hookpost._values.times import SECOND
+from hookpost._webhooks import states
 from hookpost.storage import Transaction
+from hookpost.storage._rows import JobRow, Lane, LogRow, Pair, WebhookRow
 
 
 class Settled(NamedTuple):

@@ -6,19 +6,19 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from hookpost._base.rows import JobRow, JobState, Lane, LogRow, WebhookRow
-from hookpost._base.times import SECOND
 from hookpost._queue import cancelling
 from hookpost._queue.claiming import Claimed, Claimer
 from hookpost._queue.context import Context
 from hookpost._queue.roster import Roster
 from hookpost._queue.settling import Settled, Settler
 from hookpost._queue.webhooks import subscribe
-from hookpost._rules import states
 from hookpost._rules.attempts import LOST, Attempt, Result
 from hookpost._rules.slots import Slots
 from hookpost._telemetry.health import Health
+from hookpost._values.times import SECOND
+from hookpost._webhooks import states
 from hookpost.storage import Lock, Transaction
+from hookpost.storage._rows import JobRow, JobState, Lane, LogRow, WebhookRow
 
 _POLL_SECONDS = 0.06
 _LONGEST_POLL_SECONDS = 0.16

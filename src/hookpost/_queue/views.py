@@ -5,12 +5,12 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from hookpost._base import ids
-from hookpost._base.rows import EventRow, JobRow, LogRow, WebhookRow
-from hookpost._base.times import to_datetime
 from hookpost._rules import chains
 from hookpost._rules.attempts import Reply
+from hookpost._values import ids
+from hookpost._values.times import to_datetime
 from hookpost.records import DeliveryStatus, Event, Webhook, WebhookDelivery, WebhookState
+from hookpost.storage._rows import EventRow, JobRow, LogRow, WebhookRow
 
 
 def _optional(micros: int | None) -> datetime | None:

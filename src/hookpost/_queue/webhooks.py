@@ -9,15 +9,15 @@ from uuid import UUID
 
 import attrs
 
-from hookpost._base import checks, ids, limits, signatures
-from hookpost._base.rows import DELETED, Span, WebhookRow
 from hookpost._queue import lookups
 from hookpost._queue.context import Context, then_rest
-from hookpost._rules import headers, pacing, patterns, payload, states, urls
-from hookpost._rules.credentials import Credentials
+from hookpost._values import checks, ids, limits, payload, signatures
+from hookpost._webhooks import headers, pacing, patterns, states, urls
+from hookpost._webhooks.credentials import Credentials
 from hookpost.errors import ConflictError, InvalidInputError, StorageError
 from hookpost.records import WebhookState
 from hookpost.storage import Lock, Transaction
+from hookpost.storage._rows import DELETED, Span, WebhookRow
 
 _REENCRYPT_BATCH = 200
 _SET_BY_HOST = "it was disabled on request"

@@ -5,10 +5,11 @@ from typing import NamedTuple
 import attrs
 import httpx
 
-from hookpost._base.checks import REDACTED
-from hookpost._base.rows import EventRow, JobRow
-from hookpost._rules import capture, headers, urls
-from hookpost._rules.credentials import Credentials
+from hookpost._http import capture
+from hookpost._values.checks import REDACTED
+from hookpost._webhooks import headers, urls
+from hookpost._webhooks.credentials import Credentials
+from hookpost.storage._rows import EventRow, JobRow
 
 _SHORTEST_REDACTED = 12
 

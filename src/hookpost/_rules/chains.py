@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from hookpost._base.rows import EventRow, JobRow, JobState, Lane, LogRow
 from hookpost._rules.attempts import Reply, Result
+from hookpost.storage._rows import EventRow, JobRow, JobState, Lane, LogRow
 
 MAX_LOSSES = 10
 # Drivers bind plain numbers faster than enums.

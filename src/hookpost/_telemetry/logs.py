@@ -4,8 +4,8 @@ import logging
 from collections.abc import Iterable
 from uuid import UUID
 
-from hookpost._base.rows import LogRow, WebhookRow
-from hookpost._rules import urls
+from hookpost._webhooks import urls
+from hookpost.storage._rows import LogRow, WebhookRow
 
 logger = logging.getLogger("hookpost")
 

@@ -12,8 +12,8 @@ from functools import cache
 from typing import Any
 from uuid import UUID
 
-from hookpost._base.times import SECOND
 from hookpost._rules.attempts import Result
+from hookpost._values.times import SECOND
 from hookpost.records import Stats
 
 _UNTRACED = nullcontext(None)

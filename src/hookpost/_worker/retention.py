@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from hookpost._base.times import SECOND
 from hookpost._queue import pruning
 from hookpost._queue.context import Context, then_rest
+from hookpost._values.times import SECOND
 
 _INTERVAL = 60 * SECOND
 

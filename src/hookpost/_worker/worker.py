@@ -9,19 +9,19 @@ import time
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
-from hookpost._base.rows import LogRow, WebhookRow
-from hookpost._base.times import SECOND
+from hookpost._http.request_loop import Courier
 from hookpost._http.sender import Sender
 from hookpost._queue import history, views
 from hookpost._queue.context import Context, closed
 from hookpost._queue.turns import Turn
 from hookpost._telemetry import logs, otel
 from hookpost._telemetry.health import Health
+from hookpost._values.times import SECOND
 from hookpost._worker.callbacks import Callback
-from hookpost._worker.courier import Courier
 from hookpost._worker.pump import Demand, Pump
 from hookpost.errors import StorageError
 from hookpost.records import Stats
+from hookpost.storage._rows import LogRow, WebhookRow
 
 # How long to wait for callbacks after a drain, for abandoned attempts to be recorded, and at exit.
 _GRACE_SECONDS = 1.0

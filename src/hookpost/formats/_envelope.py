@@ -4,7 +4,7 @@ import re
 from datetime import UTC, datetime
 from json.encoder import encode_basestring
 
-from hookpost._base import checks, times
+from hookpost._values import checks, times
 from hookpost.errors import InvalidInputError
 
 _BRAND = re.compile(r"[A-Za-z0-9]+(-[A-Za-z0-9]+)*")

@@ -2,7 +2,7 @@
 
 import attrs
 
-from hookpost._base import signatures, timestamped
+from hookpost._values import signatures, timestamped
 from hookpost.errors import VerificationError
 from hookpost.formats import _envelope
 from hookpost.formats._protocol import Incoming, Outgoing, WireFormat

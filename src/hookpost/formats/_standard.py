@@ -8,7 +8,7 @@ from uuid import UUID
 
 import attrs
 
-from hookpost._base import signatures, times
+from hookpost._values import signatures, times
 from hookpost.errors import InvalidInputError, VerificationError
 from hookpost.formats import _envelope
 from hookpost.formats._protocol import Incoming, Outgoing, WireFormat

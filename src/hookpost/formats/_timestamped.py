@@ -5,7 +5,7 @@ from uuid import UUID
 
 import attrs
 
-from hookpost._base import checks, times, timestamped
+from hookpost._values import checks, times, timestamped
 from hookpost.errors import InvalidInputError, VerificationError
 from hookpost.formats import _envelope
 from hookpost.formats._protocol import Incoming, Outgoing, WireFormat

@@ -1,6 +1,8 @@
 """The `Storage` protocol, what a backend's author needs with it, and the built-in backends."""
 
-from hookpost._base.rows import (
+from hookpost.storage._memory import MemoryStorage
+from hookpost.storage._protocol import HostConnection, Lock, Storage, Transaction
+from hookpost.storage._rows import (
     DELETED,
     EventRow,
     JobRow,
@@ -14,8 +16,6 @@ from hookpost._base.rows import (
     Tally,
     WebhookRow,
 )
-from hookpost.storage._memory import MemoryStorage
-from hookpost.storage._protocol import HostConnection, Lock, Storage, Transaction
 from hookpost.storage._sqlite import SQLiteStorage
 
 __all__ = [

@@ -8,7 +8,7 @@ from typing import Any, Self, TypeVar
 
 import tenacity
 
-from hookpost._base import checks
+from hookpost._values import checks
 from hookpost.errors import InvalidInputError, StorageError
 from hookpost.storage._marks import with_marks
 from hookpost.storage._protocol import Run

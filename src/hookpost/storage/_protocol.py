@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from enum import Enum, auto
 from typing import Any, NamedTuple, Protocol, TypeVar, runtime_checkable
 
-from hookpost._base.rows import (
+from hookpost.storage._rows import (
     EventRow,
     JobRow,
     JobState,

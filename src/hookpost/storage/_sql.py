@@ -9,7 +9,8 @@ from functools import lru_cache
 from itertools import chain
 from typing import Any, ClassVar, TypeVar
 
-from hookpost._base.rows import (
+from hookpost.storage._protocol import HostConnection, Lock, Run, Transaction
+from hookpost.storage._rows import (
     EventRow,
     JobRow,
     JobState,
@@ -22,7 +23,6 @@ from hookpost._base.rows import (
     Tally,
     WebhookRow,
 )
-from hookpost.storage._protocol import HostConnection, Lock, Run, Transaction
 from hookpost.storage._schema import Types
 
 T = TypeVar("T")

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import cached_property, partial
 from typing import TypeVar
 
-from hookpost._base.times import Duration, to_seconds
+from hookpost._values.times import Duration, to_seconds
 from hookpost.errors import InvalidInputError, StorageError
 from hookpost.storage import _sqlite_file
 from hookpost.storage._protocol import HostConnection, Transaction

@@ -7,9 +7,9 @@ from itertools import chain
 from operator import attrgetter
 from typing import Any, TypeVar
 
-from hookpost._base.rows import JobRow, JobState
 from hookpost.errors import StorageError
 from hookpost.storage._protocol import Transaction
+from hookpost.storage._rows import JobRow, JobState
 from hookpost.storage._schema import Types
 from hookpost.storage._sql import JOB, SqlTransaction
 

@@ -5,13 +5,13 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
-from hookpost._base import checks
-from hookpost._base.process import PerProcess
-from hookpost._base.rows import JobRow, JobState
+from hookpost._values import checks
+from hookpost._values.process import PerProcess
 from hookpost.errors import InvalidInputError, StorageError
 from hookpost.storage import _schema
 from hookpost.storage._postgres_pool import Pool, parse_conninfo
 from hookpost.storage._protocol import HostConnection, Lock, Run, Transaction
+from hookpost.storage._rows import JobRow, JobState
 from hookpost.storage._sql import JOB, SqlTransaction, in_host_transaction
 
 __all__ = ["PostgresStorage"]

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from hookpost._base.lazy import lazy_names
+from hookpost._values.lazy import lazy_names
 
 if TYPE_CHECKING:
     from hookpost.testing._clock import FakeClock

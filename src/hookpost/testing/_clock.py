@@ -2,8 +2,8 @@
 
 from datetime import UTC, datetime
 
-from hookpost._base import times
-from hookpost._base.times import Duration
+from hookpost._values import times
+from hookpost._values.times import Duration
 
 
 class FakeClock:

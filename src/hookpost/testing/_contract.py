@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from hookpost._api.dispatcher import Dispatcher
-from hookpost._base import ids
 from hookpost._rules.chains import first_job
+from hookpost._values import ids
 from hookpost.errors import ConflictError
 from hookpost.records import NewEvent, Webhook
 from hookpost.storage import JobState, Span, Storage, Transaction

@@ -5,9 +5,8 @@ from typing import Any
 
 import httpx
 
-from hookpost._base import checks, limits
-from hookpost._base.checks import UNSET
-from hookpost._rules import payload
+from hookpost._values import checks, limits, payload
+from hookpost._values.checks import UNSET
 from hookpost.errors import InvalidInputError
 
 Answer = int | httpx.Response | Exception | type[Exception]

@@ -2,9 +2,10 @@
 
 from typing import Any, NamedTuple
 
-from hookpost._base import checks, ids, limits, signatures, times
-from hookpost._base.signatures import Moment
-from hookpost._rules import drafts, headers
+from hookpost._events import drafts
+from hookpost._values import checks, ids, limits, signatures, times
+from hookpost._values.signatures import Moment
+from hookpost._webhooks import headers
 from hookpost.formats import Outgoing, TimestampedFormat, WireFormat
 from hookpost.formats._protocol import check_format
 from hookpost.records import NewEvent

@@ -6,8 +6,8 @@ import attrs
 from fastapi import Depends, Request
 
 from hookpost._api.dispatcher import Dispatcher, TenantView
-from hookpost._base import checks
-from hookpost._base.checks import UNSET, Key, Unset
+from hookpost._values import checks
+from hookpost._values.checks import UNSET, Key, Unset
 from hookpost.errors import InvalidInputError
 
 

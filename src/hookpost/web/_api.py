@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Path, Query, Request, Response
 
-from hookpost._base import ids
+from hookpost._values import ids
 from hookpost.errors import InvalidInputError
 from hookpost.web import _inputs, _outputs, _reading
 from hookpost.web._access import Hooks

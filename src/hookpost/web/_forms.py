@@ -6,8 +6,8 @@ from urllib.parse import parse_qsl
 
 from fastapi import Depends, Request
 
-from hookpost._base.checks import REDACTED
-from hookpost._rules import urls
+from hookpost._values.checks import REDACTED
+from hookpost._webhooks import urls
 from hookpost.errors import InvalidInputError
 
 _LOGIN = re.compile(r"^([^/]*//)[^/?#]*@")

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, WithJsonSchema
 
-from hookpost._base import limits
+from hookpost._values import limits
 from hookpost.records import DeliveryStatus, WebhookState
 
 MAX_PAGE = 100

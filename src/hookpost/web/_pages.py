@@ -11,7 +11,7 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 from pydantic import ValidationError
 
-from hookpost._base.checks import UNSET
+from hookpost._values.checks import UNSET
 from hookpost.errors import ConflictError, InvalidInputError
 from hookpost.records import WebhookDelivery
 from hookpost.web import _errors, _forms, _inputs, _reading

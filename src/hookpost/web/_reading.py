@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator
 from typing import Generic, NamedTuple, TypeVar
 
-from hookpost._base import ids
 from hookpost._queue.lookups import missing
+from hookpost._values import ids
 from hookpost.records import Webhook, WebhookDelivery
 from hookpost.web._access import Hooks
 from hookpost.web._inputs import Paging

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 
 import attrs
 
-from hookpost._base import checks
+from hookpost._values import checks
 from hookpost.errors import InvalidInputError, StorageError
+from hookpost.records import ClientCert, OAuth2
 
 if TYPE_CHECKING:
     from cryptography.fernet import MultiFernet
@@ -19,6 +20,8 @@ class Credentials:
     login: str | None
     old_secret: str | None = None
     grace_until: int = 0
+    auth: OAuth2 | None = None
+    client_cert: ClientCert | None = None
 
     def signing_secrets(self, now: int) -> tuple[str, ...]:
         if self.old_secret is not None and now < self.grace_until:

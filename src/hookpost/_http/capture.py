@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from json.encoder import encode_basestring_ascii as _quoted
 
-from hookpost._base.checks import REDACTED
+from hookpost._values.checks import REDACTED
 
 _COOKIES = frozenset({"set-cookie", "set-cookie2", "cookie"})
 

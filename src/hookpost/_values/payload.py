@@ -12,7 +12,7 @@ from uuid import UUID
 
 import attrs
 
-from hookpost._base import limits
+from hookpost._values import limits
 from hookpost.errors import InvalidInputError
 
 _SCALARS = frozenset({float, bool, type(None)})

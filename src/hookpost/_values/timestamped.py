@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from hookpost._base import signatures
+from hookpost._values import signatures
 from hookpost.errors import VerificationError
 
 # What a sender writes nearly always. It needs no taking apart and no further check.

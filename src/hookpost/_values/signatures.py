@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from functools import lru_cache
 
-from hookpost._base import checks, limits, times
+from hookpost._values import checks, limits, times
 from hookpost.errors import InvalidInputError, VerificationError
 
 Body = bytes | bytearray | memoryview | str

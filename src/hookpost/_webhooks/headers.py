@@ -3,8 +3,8 @@
 import re
 from collections.abc import Mapping
 
-from hookpost._base import checks, limits
-from hookpost._base.checks import REDACTED
+from hookpost._values import checks, limits
+from hookpost._values.checks import REDACTED
 from hookpost.errors import InvalidInputError
 from hookpost.formats import Outgoing, WireFormat
 

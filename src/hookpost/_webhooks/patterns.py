@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from hookpost._base import checks, limits
+from hookpost._values import checks, limits
 from hookpost.errors import InvalidInputError
 
 # A type also travels in a header, so it is visible ASCII. Quotes, brackets and separators are

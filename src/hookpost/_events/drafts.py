@@ -2,14 +2,14 @@
 
 from uuid import UUID
 
-from hookpost._base import checks, ids
-from hookpost._base.rows import EventRow
-from hookpost._base.times import to_datetime
-from hookpost._rules import patterns, payload
-from hookpost._rules.summary import summarise
+from hookpost._events.summary import summarise
+from hookpost._values import checks, ids, payload
+from hookpost._values.times import to_datetime
+from hookpost._webhooks import patterns
 from hookpost.errors import InvalidInputError
 from hookpost.formats import WireFormat
 from hookpost.records import Event, NewEvent
+from hookpost.storage._rows import EventRow
 
 
 def draft(

@@ -2,10 +2,10 @@
 
 import math
 
-from hookpost._base import limits
-from hookpost._base.rows import WebhookRow
-from hookpost._base.times import SECOND
+from hookpost._values import limits
+from hookpost._values.times import SECOND
 from hookpost.errors import InvalidInputError
+from hookpost.storage._rows import WebhookRow
 
 # A pause is added to the time of the next slot, so that resuming gains no attempt.
 _PAUSE = 2**62

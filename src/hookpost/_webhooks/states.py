@@ -1,10 +1,10 @@
 """How a webhook moves between active, paused and disabled."""
 
-from hookpost._base import times
-from hookpost._base.rows import WebhookRow
-from hookpost._rules import pacing
 from hookpost._rules.attempts import Result
+from hookpost._values import times
+from hookpost._webhooks import pacing
 from hookpost.records import WebhookState
+from hookpost.storage._rows import WebhookRow
 
 FAILURES_TO_DISABLE = 20
 _OPEN = (WebhookState.ACTIVE.value, WebhookState.PAUSED.value)

@@ -8,7 +8,7 @@ from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_add
 
 import attrs
 
-from hookpost._base import checks
+from hookpost._values import checks
 from hookpost.errors import InvalidInputError
 
 Network = IPv4Network | IPv6Network

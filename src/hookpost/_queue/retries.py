@@ -11,7 +11,7 @@ import tenacity
 from tenacity.stop import stop_base
 from tenacity.wait import wait_base
 
-from hookpost._base import checks, limits
+from hookpost._values import checks, limits
 from hookpost.errors import InvalidInputError
 
 _HOUR = 3600

@@ -10,7 +10,7 @@ import threading
 import time
 from uuid import UUID
 
-from hookpost._base.process import PerProcess
+from hookpost._values.process import PerProcess
 from hookpost.errors import InvalidInputError
 
 Id = UUID | str

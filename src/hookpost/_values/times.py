@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 
-from hookpost._base import limits
+from hookpost._values import limits
 from hookpost.errors import InvalidInputError
 
 Duration = float | timedelta

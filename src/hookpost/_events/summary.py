@@ -2,7 +2,7 @@
 
 import re
 
-from hookpost._base import checks, limits
+from hookpost._values import checks, limits
 
 _BREAKS = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
 # These scripts put no spaces between words, so a change of script ends an address there.

@@ -9,8 +9,8 @@ from urllib.parse import unquote
 
 import httpx
 
-from hookpost._base import checks, limits
-from hookpost._rules.addresses import AddressPolicy
+from hookpost._values import checks, limits
+from hookpost._webhooks.addresses import AddressPolicy
 from hookpost.errors import InvalidInputError
 
 _HOST_NAME = re.compile(r"(?=.{1,254}$)[\w-]{1,63}(\.[\w-]{1,63})*\.?", re.ASCII)

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any, Final, TypeVar
 from uuid import UUID
 
-from hookpost._base import limits
+from hookpost._values import limits
 from hookpost.errors import InvalidInputError
 
 Key = str | int | UUID

@@ -1,0 +1,1 @@
+"""What an event is: how it is checked, stored, cancelled and erased."""

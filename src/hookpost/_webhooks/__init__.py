@@ -1,0 +1,1 @@
+"""What a webhook is: its settings, their checks, and its states."""
