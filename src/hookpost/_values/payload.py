@@ -1,33 +1,26 @@
 """Turn the host's data into JSON, or refuse it."""
 
-import dataclasses
 import json
-from collections.abc import Iterator, Mapping
-from datetime import date, time
-from decimal import Decimal
-from enum import Enum
-from itertools import chain
+from collections.abc import Sized
 from typing import Any
-from uuid import UUID
 
-import attrs
+import orjson
 
-from hookpost._values import limits
+from hookpost._values import limits, objects
+from hookpost._values.parsing import parse
+from hookpost._values.plain import is_plain
 from hookpost.errors import InvalidInputError
 
-_SCALARS = frozenset({float, bool, type(None)})
+__all__ = ["parse", "same_data", "serialise", "too_large"]
+
+# orjson refuses bigger integers and respells smaller floats, so Python spells those numbers.
+_LEAST_USUAL = 1e-4
+_MOST_USUAL = 2.0**63
 
 
 def serialise(value: object, field: str, limit: int) -> bytes:
-    try:
-        fits = _may_fit([value], limit)
-        encoded = _encode(value).encode() if fits else b""
-    except UnicodeEncodeError:
-        raise InvalidInputError(field, "holds a lone surrogate, which JSON cannot carry") from None
-    except (ValueError, TypeError, AttributeError) as error:
-        raise InvalidInputError(field, f"cannot be sent as JSON: {error}") from None
-    if not fits:
-        raise InvalidInputError(field, f"is over the size limit of {limit} bytes, or holds a cycle")
+    """Compact JSON in UTF-8, of at most `limit` bytes."""
+    encoded = _encode_plain(value, limit) or _encode_any(value, field, limit)
     if len(encoded) > limit:
         raise too_large(field, limit)
     return encoded
@@ -39,98 +32,99 @@ def too_large(field: str, limit: int) -> InvalidInputError:
 
 def same_data(one: bytes, other: bytes) -> bool:
     """Whether two payloads differ at most in the order of their keys."""
-    return (
-        one == other or len({json.dumps(json.loads(x), sort_keys=True) for x in (one, other)}) == 1
-    )
+    return one == other or _sorted_text(one) == _sorted_text(other)
 
 
-def _may_fit(level: list[Any], room: int) -> bool:
-    """Count, level by level, the least that a value will take.
+def _sorted_text(data: bytes) -> str:
+    # Text is compared, and not values, because Python takes `true` for 1.
+    return json.dumps(parse(data), sort_keys=True)
 
-    So a huge or endless one is refused before any memory is spent on encoding it.
+
+def _encode_plain(value: object, limit: int) -> bytes | None:
+    """The JSON of data that needs no converting, or `None`."""
+    try:
+        return orjson.dumps(value) if is_plain(value, limit) else None
+    except orjson.JSONEncodeError:
+        return None
+
+
+def _encode_any(value: object, field: str, limit: int) -> bytes:
+    converter = _Converter(limit)
+    try:
+        converted = converter.convert(value, depth=0)
+        converter.check_room()
+        return orjson.dumps(converted)
+    except _NoRoomError:
+        raise too_large(field, limit) from None
+    except orjson.JSONEncodeError:
+        # Bad text is the only fault that is left in converted data.
+        raise InvalidInputError(field, "holds a lone surrogate, which JSON cannot carry") from None
+    except (ValueError, TypeError, AttributeError, RecursionError) as error:
+        raise InvalidInputError(field, f"cannot be sent as JSON: {error}") from None
+
+
+class _NoRoomError(Exception):
+    """The data is sure to be over its limit."""
+
+
+class _Converter:
+    """Copies data into JSON's own types.
+
+    It counts the least that each value will take, so a huge or endless one is refused early.
     """
-    for _ in range(limits.NESTING + 1):
-        objects, arrays = [], []
-        for value in level:
-            kind = type(value)
-            if kind is str:
-                room -= len(value)
-            elif kind is int:
-                room -= value.bit_length() >> 2
-            elif kind in _SCALARS:
-                continue
-            elif isinstance(value, dict):
-                objects.append(value)
-            elif isinstance(value, (list, tuple)):
-                arrays.append(value)
-            elif isinstance(value, str):
-                room -= len(value)
-            elif not isinstance(value, (int, float)):
-                level.append(_simplify(value, check=True))
-        if not (objects or arrays):
-            return room >= 0
-        if (room := room - sum(map(len, objects)) - sum(map(len, arrays))) < 0:
-            return False
-        try:
-            room -= sum(map(str.__len__, chain(*objects)))
-        except TypeError:
-            room -= sum(len(key) for one in objects for key in _keys_as_text(one))
-        level = [*chain(*map(dict.values, objects), *arrays)]
-    raise ValueError(f"it holds a cycle, or is nested over {limits.NESTING} deep")
 
+    def __init__(self, room: int) -> None:
+        self._room = room
 
-def _keys_as_text(value: dict[Any, Any]) -> set[str]:
-    for key in value:
-        if isinstance(key, bool) or not isinstance(key, (str, int)):
-            raise ValueError(f"it has a key of type {type(key).__name__}; use strings")
-    keys = {str.__str__(key) if isinstance(key, str) else int.__repr__(key) for key in value}
-    if len(keys) < len(value):
-        raise ValueError("two keys of one object are the same as text")
-    return keys
+    def convert(self, value: Any, depth: int) -> object:
+        kind = type(value)
+        if kind is str:
+            self._room -= len(value)
+            return value
+        if (kind is int or kind is float) and _LEAST_USUAL <= abs(value) < _MOST_USUAL:
+            return value
+        if value is None or kind is bool:
+            return value
+        if isinstance(value, dict):
+            return self._object(value, self._enter(value, depth))
+        if isinstance(value, (list, tuple)):
+            depth = self._enter(value, depth)
+            return [self.convert(item, depth) for item in value]
+        if isinstance(value, (int, float)):
+            return self._number(value)
+        simpler = str.__str__(value) if isinstance(value, str) else objects.simplify(value)
+        converted = self.convert(simpler, depth)
+        self.check_room()
+        return converted
 
+    def check_room(self) -> None:
+        if self._room < 0:
+            raise _NoRoomError
 
-def _simplify(value: Any, *, check: bool = False) -> object:
-    """One step from a richer type towards JSON's own. Only the first of its two passes checks."""
-    if isinstance(value, Enum):
-        return value.value
-    if isinstance(value, (date, time)):
-        return value.isoformat()
-    if isinstance(value, Decimal) and not value.is_finite():
-        raise ValueError("it holds a Decimal that is NaN or infinite")
-    if isinstance(value, (UUID, Decimal)):
-        return str(value)
-    if isinstance(value, Mapping):
-        return dict(value)
-    if callable(getattr(type(value), "model_dump", None)):
-        if check:
-            _check_model(value.model_dump())
-        return value.model_dump(mode="json")
-    if dataclasses.is_dataclass(type(value)):
-        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    if attrs.has(type(value)):
-        return attrs.asdict(value, recurse=False)
-    raise ValueError(f"it holds a {type(value).__name__}; convert it to a JSON type first")
+    def _enter(self, container: Sized, depth: int) -> int:
+        """Count a container, and return the depth of its items."""
+        if depth == limits.NESTING:
+            raise ValueError(f"it holds a cycle, or is nested over {limits.NESTING} deep")
+        self._room -= len(container) + 1
+        self.check_room()
+        return depth + 1
 
+    def _object(self, value: dict[Any, Any], depth: int) -> dict[str, object]:
+        converted = {}
+        for key, item in value.items():
+            name = key if type(key) is str else objects.key_text(key)
+            if name in converted:
+                raise ValueError(objects.TWIN_KEYS)
+            self._room -= len(name)
+            converted[name] = self.convert(item, depth)
+        return converted
 
-def _check_model(value: object) -> None:
-    """Refuse what pydantic's JSON mode would change without a word."""
-    if isinstance(value, (float, Decimal)) and not Decimal(value).is_finite():
-        raise ValueError("it holds a number that is NaN or infinite")
-    if isinstance(value, Iterator):
-        raise ValueError("it holds a file or an iterator; read it first")
-    if isinstance(value, dict):
-        if len(set(map(str, value))) < len(value):
-            raise ValueError("two keys of one object are the same as text")
-        value = list(value.values())
-    if isinstance(value, (list, tuple, set, frozenset)):
-        for item in value:
-            _check_model(item)
-
-
-_encode = json.JSONEncoder(
-    ensure_ascii=False,
-    allow_nan=False,
-    check_circular=False,
-    separators=(",", ":"),
-    default=_simplify,
-).encode
+    def _number(self, value: float) -> orjson.Fragment:
+        if isinstance(value, int):
+            text = int.__repr__(value)
+        else:
+            objects.check_finite(value)
+            text = float.__repr__(value)
+        self._room -= len(text)
+        self.check_room()
+        return orjson.Fragment(text)
