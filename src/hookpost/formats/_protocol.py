@@ -4,7 +4,7 @@ import json
 import os
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, NoReturn, Protocol, runtime_checkable
+from typing import Any, NamedTuple, NoReturn, Protocol, cast, runtime_checkable
 from uuid import UUID
 
 from hookpost.errors import InvalidInputError, VerificationError
@@ -92,15 +92,29 @@ class WireFormat(Protocol):
         """The signing key in a secret. Raises `InvalidInputError` if the secret holds none."""
         return secret.encode()
 
+    def check_secret(self, secret: str) -> None:
+        """Refuse, with `InvalidInputError`, a secret that a webhook should not start to use.
+
+        It runs when a webhook is made, rotated or moved to this format, and never on an attempt.
+        """
+        self.key(secret)
+
     def receive(self, request: Incoming) -> ReceivedEvent:
         """Verify, then parse. Only a format that is passed to `hookpost.receive` needs this."""
         raise InvalidInputError("format", f"{self.name} cannot receive; give it a receive method")
 
 
-def check_format(value: object) -> WireFormat:
-    # `isinstance` on a protocol is slow, so subclasses skip it.
-    if WireFormat in type(value).__mro__ or (
-        isinstance(value, WireFormat) and not isinstance(value, type)
-    ):
-        return value  # type: ignore[return-value]
-    raise InvalidInputError("format", "must be a WireFormat instance, such as StandardFormat()")
+# A format that is no subclass needs these. Its `check_secret` is optional.
+_MEMBERS = ("name", "supports_grace", "body", "headers", "event_id", "new_secret", "key", "receive")
+
+
+def check_format(value: object, field: str = "format") -> WireFormat:
+    is_subclass = WireFormat in type(value).__mro__
+    if is_subclass or (not isinstance(value, type) and all(hasattr(value, x) for x in _MEMBERS)):
+        return cast(WireFormat, value)
+    raise InvalidInputError(field, "must be a WireFormat instance, such as StandardFormat()")
+
+
+def check_secret_for(format: WireFormat, secret: str) -> None:
+    """Refuse a secret that a webhook in this format should not start to use."""
+    getattr(format, "check_secret", format.key)(secret)
