@@ -9,7 +9,12 @@ from hookpost.errors import InvalidInputError
 # A type also travels in a header, so it is visible ASCII. Quotes, brackets and separators are
 # the signs of a list that was pasted as one string.
 _PART = r"""[^\x00-\x20\x7f-\U0010ffff.,*;|"'`\[\]{}]+"""
-_TYPE = re.compile(rf"{_PART}(\.{_PART})*")
+_TYPE = re.compile(rf"{_PART}(?:\.{_PART})*")
+# Senders part their types in three ways: `order.paid`, `orders/create` and `jira:issue_created`.
+_SEPARATOR = re.compile("[./:]")
+_PATTERN = re.compile(rf"\*|{_TYPE.pattern}(?:{_SEPARATOR.pattern}\*)?")
+
+PING = "test.ping"
 
 
 def check_type(value: object) -> str:
@@ -30,10 +35,11 @@ def check_patterns(value: object) -> list[str]:
     if not patterns:
         raise InvalidInputError("events", 'is empty; list some types, or "*" for all')
     for pattern in patterns:
-        if pattern != "*" and not _TYPE.fullmatch(pattern.removesuffix(".*")):
+        if not _PATTERN.fullmatch(pattern):
             raise InvalidInputError(
                 "events",
-                f"holds {pattern!r}; a pattern is one type (order.paid), a prefix (order.*) or *",
+                f"holds {pattern!r}; a pattern is one type (order.paid), "
+                "a prefix (order.*, orders/* or jira:*) or *",
             )
     return list(dict.fromkeys(patterns))
 
@@ -45,7 +51,6 @@ def folded(patterns: list[str]) -> set[str]:
 @lru_cache(maxsize=1024)
 def selecting(type: str) -> tuple[str, ...]:
     """Every folded pattern that selects this type, so that matching is a look-up."""
-    found = ["*", type := type.lower()]
-    while type := type.rpartition(".")[0]:
-        found.append(f"{type}.*")
-    return tuple(found)
+    type = type.lower()
+    prefixes = [type[: separator.end()] + "*" for separator in _SEPARATOR.finditer(type)]
+    return ("*", type, *prefixes)
