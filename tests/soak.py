@@ -33,7 +33,7 @@ class Outcome(NamedTuple):
     missing: int
     """Events that no receiver accepted, or whose log has no success."""
     unlogged: int
-    """Requests that came without a log row of their own."""
+    """Requests that came without a log row. One attempt may repeat on a new connection."""
     pending: int
 
 
@@ -85,7 +85,7 @@ def run(database, events, kills):
         came.total(),
         sum((error or "").startswith("lost") for _, _, error, _ in log),
         missing=len(set(range(events)) - (accepted & succeeded)),
-        unlogged=(came - Counter(f"whd_{id}" for id, *_ in log)).total(),
+        unlogged=len(came.keys() - {f"whd_{id}" for id, *_ in log}),
         pending=sum(status == "pending" for _, status, *_ in log),
     )
 

@@ -33,7 +33,7 @@ def drain_rate(
 
 def timed_drain(hooks, count, asynchronous=False):
     """Attempts per second, up to the last row's commit. The worker's threads start beforehand."""
-    import hookpost._http.transport  # noqa: F401  Imports are timed apart, for the peers too.
+    import hookpost._http.curl_wire  # noqa: F401  Imports are timed apart, for the peers too.
 
     started = time.perf_counter()
     made = asyncio.run(hooks.adrain()) if asynchronous else hooks.drain()

@@ -4,7 +4,6 @@ import contextlib
 import multiprocessing
 import os
 import sqlite3
-import ssl
 import statistics
 import subprocess
 import sys
@@ -66,8 +65,7 @@ class Rig(NamedTuple):
 
     def hooks(self, backend="SQLite", name=None, **options):
         storage = self.storage(backend, name or self.new_name())
-        tls = ssl.create_default_context(cafile=self.ca)
-        return Dispatcher(storage, ssl_context=tls, **LOOPBACK, **options)
+        return Dispatcher(storage, ca_file=self.ca, **LOOPBACK, **options)
 
     def settle(self):
         """Finish writing what set-up left behind, so that no measure pays for it."""

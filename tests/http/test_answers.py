@@ -123,10 +123,10 @@ def test_a_body_that_does_not_end_well_is_still_a_success(attempt, reply, body):
     assert row.metadata == {"response_body_truncated": True}
 
 
-def test_a_compressed_answer_is_never_expanded(attempt):
+def test_a_compressed_answer_is_expanded_only_up_to_the_cap(attempt):
     row = attempt(answer(200, gzip.compress(b"x" * 5_000_000), b"Content-Encoding: gzip"))
     assert row.status == "success"
-    assert "xxxx" not in row.response_body
+    assert (row.response_body, row.metadata) == ("x" * 16_384, {"response_body_truncated": True})
 
 
 async def dripping(request, writer):
@@ -186,7 +186,7 @@ def names(monkeypatch):
     known = {}
 
     def getaddrinfo(host, port, *_):
-        if isinstance(found := known.get(host), threading.Event):
+        if isinstance(found := known.get(host.decode()), threading.Event):
             found.wait(30)
         if not isinstance(found, list):
             raise socket.gaierror(socket.EAI_NONAME, "unknown")

@@ -4,6 +4,7 @@ import ssl
 import pytest
 import trustme
 
+from hookpost.records import ClientCert
 from tests.support.processes import free_port, listening, program, running, until
 
 
@@ -13,10 +14,14 @@ def authority():
 
 
 @pytest.fixture
-def trusting(authority):
-    context = ssl.create_default_context()
-    authority.configure_trust(context)
-    return context
+def trusting(authority, tmp_path):
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    return tmp_path / "ca.pem"
+
+
+def issued(authority):
+    leaf = authority.issue_cert("sender.test")
+    return ClientCert(leaf.cert_chain_pems[0].bytes(), leaf.private_key_pem.bytes())
 
 
 @pytest.fixture
@@ -40,22 +45,23 @@ def send(hooks, url):
 def test_certificates_are_checked(live, serve_tls, trusting):
     server = serve_tls()
     assert send(live(), server.url).error.startswith("tls")
-    assert send(live(ssl_context=trusting), serve_tls("other.test").url).error.startswith("tls")
+    assert send(live(ca_file=trusting), serve_tls("other.test").url).error.startswith("tls")
     assert server.requests == []
-    assert send(live(ssl_context=trusting), server.url).status == "success"
+    assert send(live(ca_file=trusting), server.url).status == "success"
 
 
 def test_one_host_never_uses_the_connection_of_another(live, serve_tls, trusting):
-    server, hooks = serve_tls(), live(ssl_context=trusting)
+    server, hooks = serve_tls(), live(ca_file=trusting)
     assert send(hooks, server.url).status == "success"
     assert send(hooks, f"https://localhost:{server.port}").error.startswith("tls")
 
 
 def test_a_client_certificate_is_presented(live, serve_tls, trusting, authority):
     server = serve_tls(mutual=True)
-    assert send(live(ssl_context=trusting), server.url).status == "failed"
-    authority.issue_cert("sender.test").configure_cert(trusting)
-    assert send(live(ssl_context=trusting), server.url).status == "success"
+    assert send(live(ca_file=trusting), server.url).status == "failed"
+    assert (
+        send(live(ca_file=trusting, client_cert=issued(authority)), server.url).status == "success"
+    )
 
 
 @pytest.fixture
@@ -70,8 +76,10 @@ def proxy(tmp_path):
 
 def test_requests_go_through_the_proxy(live, server, serve_tls, trusting, authority, proxy):
     url, log = proxy
-    authority.issue_cert("sender.test").configure_cert(trusting)
-    hooks, secure = live(proxy=url, ssl_context=trusting), serve_tls(mutual=True)
+    hooks, secure = (
+        live(proxy=url, ca_file=trusting, client_cert=issued(authority)),
+        serve_tls(mutual=True),
+    )
     for target in (server, secure):
         assert [send(hooks, f"{target.url}/{n}").status for n in range(3)] == ["success"] * 3
         assert "proxy-authorization" not in target.requests[-1].headers
@@ -81,7 +89,7 @@ def test_requests_go_through_the_proxy(live, server, serve_tls, trusting, author
 
 def test_a_refusal_by_the_proxy_shows_no_password(live, serve_tls, proxy):
     row = send(live(proxy=proxy[0].replace("proxypassword", "wrongpassword")), serve_tls().url)
-    assert row.error.startswith("connection: the proxy answered 40")
+    assert row.error.startswith("sender: ")
     assert "wrongpassword" not in str(row.to_dict())
 
 

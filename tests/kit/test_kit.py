@@ -29,7 +29,7 @@ def test_answers_are_scripted_and_the_last_one_stays(hooks, receiver):
     receiver.respond(500, httpx.ReadTimeout, ValueError("x"), httpx.Response(202, text="queued"))
     log = [hooks.send("a", n)[0] for n in range(5)]
     assert [row.response_status or row.error.split(":")[0] for row in log] == [
-        *(500, "timeout", "connection", 202, 202)
+        *(500, "timeout", "sender", 202, 202)
     ]
     assert log[-1].response_body == "queued"
     for answers in ((), ("200",), (99,)):

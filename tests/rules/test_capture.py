@@ -27,7 +27,7 @@ def secret(hooks):
 
 def test_a_body_that_is_not_text_is_stored_on_every_backend(hooks, receiver, secret):
     row = respond(hooks, receiver, b"\x00\xff", [(b"x-odd", b"\x00\xff")])
-    assert (row.response_body, row.response_headers) == ("\ufffd\ufffd", {"x-odd": "\x00ÿ"})
+    assert (row.response_body, row.response_headers) == ("[not text]", {"x-odd": "\x00ÿ"})
 
 
 def test_a_character_that_straddles_the_cap_is_dropped_whole(hooks, receiver, secret):

@@ -174,7 +174,7 @@ def test_a_bad_filter_is_refused_before_the_listing_is_read(hooks, field, value)
     allow_http=["false"],
     allow_networks=[["nonsense"], "10.0.0.1/8", True],
     max_payload_bytes=[0],
-    ssl_context=[False],
+    ca_file=[False],
     proxy=["proxy:3128", "socks5://proxy", "http://proxy/path"],
     transport=[object()],
     clock=[lambda: NAIVE, 5],

@@ -1,6 +1,6 @@
 """`Dispatcher`: its options, its worker, and its upkeep."""
 
-import ssl
+import os
 import time
 import weakref
 from collections.abc import Callable, Iterable
@@ -15,7 +15,7 @@ from hookpost._api.engine import Engine
 from hookpost._api.events import EventMethods
 from hookpost._api.scope import AllTenants, OneTenant
 from hookpost._api.webhooks import WebhookMethods
-from hookpost._http.sender import Sender
+from hookpost._http.options import HttpOptions
 from hookpost._queue import pruning, webhooks
 from hookpost._queue.context import Context, then_rest
 from hookpost._queue.retries import RetryPolicy
@@ -29,7 +29,7 @@ from hookpost._worker import signals
 from hookpost._worker.worker import Worker
 from hookpost.formats import TimestampedFormat, WireFormat
 from hookpost.formats._protocol import check_format
-from hookpost.records import Stats, Webhook, WebhookDelivery
+from hookpost.records import ClientCert, Stats, Webhook, WebhookDelivery
 from hookpost.storage import Storage
 
 _FORMAT = TimestampedFormat()
@@ -64,7 +64,8 @@ class Dispatcher(WebhookMethods, EventMethods, DeliveryMethods):
         max_payload_bytes: The largest request body.
         max_response_body_bytes: How much of a response's body the log keeps.
         max_response_header_bytes: How much of its headers the log keeps.
-        ssl_context: For a private CA or a client certificate.
+        ca_file: A PEM file of further authorities to trust.
+        client_cert: Offered to every receiver that asks for one.
         proxy: An egress proxy's URL. Proxy variables in the environment are ignored.
         transport: Any async httpx transport. It then owns the dialling, and so the address check.
         clock: Returns an aware datetime, which rules every stored and signed time.
@@ -88,7 +89,8 @@ class Dispatcher(WebhookMethods, EventMethods, DeliveryMethods):
         max_payload_bytes: int = limits.PAYLOAD_BYTES,
         max_response_body_bytes: int = 16 * 1024,
         max_response_header_bytes: int = 4 * 1024,
-        ssl_context: ssl.SSLContext | None = None,
+        ca_file: str | os.PathLike[str] | None = None,
+        client_cert: ClientCert | None = None,
         proxy: str | None = None,
         transport: httpx.AsyncBaseTransport | None = None,
         clock: Callable[[], datetime] | None = None,
@@ -114,22 +116,27 @@ class Dispatcher(WebhookMethods, EventMethods, DeliveryMethods):
             retention=options.optional_span(retention, "retention"),
             disable_after=options.optional_span(disable_after, "disable_after"),
         )
-        make_transport = options.transport_maker(
-            transport, ssl_context, proxy, context.addresses, concurrency
-        )
-        caps = (
-            checks.whole(max_response_body_bytes, "max_response_body_bytes", 0, 2**24),
-            checks.whole(max_response_header_bytes, "max_response_header_bytes", 2, 2**24),
+        http = HttpOptions.of(
+            addresses=context.addresses,
+            timeout=context.timeout / times.SECOND,
+            concurrency=concurrency,
+            max_body_bytes=checks.whole(
+                max_response_body_bytes, "max_response_body_bytes", 0, 2**24
+            ),
+            max_header_bytes=checks.whole(
+                max_response_header_bytes, "max_response_header_bytes", 2, 2**24
+            ),
+            transport=transport,
+            ca_file=ca_file,
+            client_cert=client_cert,
+            proxy=proxy,
         )
         callbacks = (
             options.function(on_delivery, "on_delivery"),
             options.function(on_disabled, "on_disabled"),
         )
 
-        def make_sender() -> Sender:
-            return Sender(make_transport(), allow_http, *caps, context.now)
-
-        engine = Engine(context, lambda: Worker(context, make_sender, *callbacks))
+        engine = Engine(context, lambda: Worker(context, http, *callbacks))
         super().__init__(engine, AllTenants())
         weakref.finalize(self, lambda: engine.worker.orphan()).atexit = False
 

@@ -1,11 +1,17 @@
 """What the log keeps of a response: capped, storable, and free of echoed secrets."""
 
+import zlib
 from collections.abc import Mapping, Sequence
 from json.encoder import encode_basestring_ascii as _quoted
 
+from hookpost._http import charsets
+from hookpost._http.exchange import Exchange
 from hookpost._values.checks import REDACTED
 
 _COOKIES = frozenset({"set-cookie", "set-cookie2", "cookie"})
+_NOT_TEXT = "[not text]"
+_GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
+_TELLING_START = 8
 
 
 def to_json(headers: Mapping[str, str]) -> str:
@@ -33,21 +39,8 @@ def _redact(raw: bytes, secrets: Sequence[bytes], end: int) -> bytes:
     return bytes(kept + raw[position:end])
 
 
-def body(raw: bytes, secrets: Sequence[bytes], cap: int) -> tuple[str, bool]:
-    """The body as text of at most `cap` UTF-8 bytes, and whether it was cut."""
-    cut = len(raw) > cap
-    # A character that the cap splits decodes to a replacement, which the second cut must drop.
-    text = _redact(raw, secrets, cap + 3).decode(errors="replace").replace("\x00", "\ufffd")
-    encoded = text.encode()
-    if len(encoded) > cap:
-        return encoded[:cap].decode(errors="ignore"), True
-    return text, cut and len(raw) > cap + 3
-
-
-def headers(
-    raw: Sequence[tuple[bytes, bytes]], secrets: Sequence[bytes], cap: int
-) -> tuple[str, bool]:
-    """The headers as a JSON object of at most `cap` bytes, and whether any were left out."""
+def fields(raw: Sequence[tuple[bytes, bytes]], secrets: Sequence[bytes]) -> dict[str, str]:
+    """The answer's headers by their names in lower case, without cookies or secrets."""
     everything = b"\n".join(map(b"\n".join, raw))
     echoed = [secret for secret in secrets if secret in everything]
     found: dict[str, str] = {}
@@ -60,15 +53,61 @@ def headers(
             found[name] = REDACTED
         else:
             found[name] = f"{found[name]}, {value}" if name in found else value
+    return found
+
+
+def headers(found: dict[str, str], cap: int) -> tuple[str, bool]:
+    """The headers as a JSON object of at most `cap` bytes, and whether any were left out."""
     whole = to_json(found)
     if len(whole) <= cap:
         return whole, False
     # Short headers go first, so that one huge header does not push out the rest.
     sizes = {name: len(to_json({name: value})) - 1 for name, value in found.items()}
     room = cap - 1
+    kept = dict(found)
     for name in sorted(found, key=lambda name: (name != "content-type", sizes[name])):
         if sizes[name] <= room:
             room -= sizes[name]
         else:
-            del found[name]
-    return to_json(found), True
+            del kept[name]
+    return to_json(kept), True
+
+
+def body(
+    exchange: Exchange, found: dict[str, str], secrets: Sequence[bytes], cap: int
+) -> tuple[str, bool]:
+    """The answer's body as text of at most `cap` UTF-8 bytes, and whether it was cut."""
+    raw, cut = exchange.answer_body, not exchange.complete
+    if not raw:
+        return "", cut
+    if "content-encoding" in found:
+        raw = _expanded(raw, exchange.enough)
+        cut = cut or len(raw) >= exchange.enough
+    raw = charsets.as_utf8(raw, found.get("content-type", ""))
+    if cut:
+        raw = _without_started_secret(raw, secrets)
+    # A character that the cap splits decodes to a replacement, which the second cut must drop.
+    text = _redact(raw, secrets, cap + 3).decode(errors="replace").replace("\x00", "\ufffd")
+    if text.count("\ufffd") > 1 + len(text) // 10:
+        return _NOT_TEXT[:cap], cut
+    encoded = text.encode()
+    if len(encoded) > cap:
+        return encoded[:cap].decode(errors="ignore"), True
+    return text, cut or len(raw) > cap + 3
+
+
+def _expanded(raw: bytes, most: int) -> bytes:
+    """The start of a gzip or deflate body. A body that is neither stays as it is."""
+    try:
+        return zlib.decompressobj(_GZIP_OR_ZLIB).decompress(raw, most) or raw
+    except zlib.error:
+        return raw
+
+
+def _without_started_secret(raw: bytes, secrets: Sequence[bytes]) -> bytes:
+    """A body that was cut short may end in the middle of a secret."""
+    for secret in secrets:
+        start = raw.rfind(secret[:_TELLING_START])
+        if start >= 0 and secret.startswith(raw[start:]):
+            return raw[:start] + REDACTED.encode()
+    return raw

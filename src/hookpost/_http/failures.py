@@ -1,48 +1,126 @@
-"""Name the cause of a request that got no answer.
+"""The words for a request that got no answer.
 
-Exception texts can quote a URL's path or a receiver's bytes, so none is ever copied.
+The texts of exceptions can quote a URL's path or a receiver's bytes, so none is ever copied.
 """
 
+import errno
 import os
 import socket
 import ssl
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import httpx
 
+_OUT_OF_RESOURCES = frozenset({errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.ENOBUFS})
+_UNTRUSTED = (
+    "the certificate of {} is not from a trusted authority, or its chain is incomplete; "
+    "ca_file can add an authority"
+)
+_WRONG_NAME = "the certificate of {} is for another name"
+_NOT_TLS = "{} does not speak TLS on that port"
+_CLIENT_CERT_REFUSED = "{} refused the client certificate"
+# Each key is a part of what OpenSSL or libcurl says. The first that is found decides.
+_TLS_CAUSES = {
+    "certificate required": "{} requires a client certificate",
+    "alert unknown ca": _CLIENT_CERT_REFUSED,
+    "alert bad certificate": _CLIENT_CERT_REFUSED,
+    "alert certificate": _CLIENT_CERT_REFUSED,
+    "alert unsupported certificate": _CLIENT_CERT_REFUSED,
+    "subject name": _WRONG_NAME,
+    "mismatch": _WRONG_NAME,
+    "has expired": "the certificate of {} has expired",
+    "not yet valid": "the certificate of {} is not valid yet",
+    "self-signed": _UNTRUSTED,
+    "issuer certificate": _UNTRUSTED,
+    "wrong version number": _NOT_TLS,
+    "packet length too long": _NOT_TLS,
+    "record layer failure": _NOT_TLS,
+    "protocol version": "{} offers no current version of TLS",
+    "unsupported protocol": "{} offers no current version of TLS",
+    "verify": "the certificate of {} could not be verified",
+}
 
-class BlockedError(OSError):
-    """The address policy refused a connection."""
 
-    def __init__(self) -> None:
-        # With one text for all addresses, several refusals merge into one such error.
-        super().__init__("blocked")
+class Failure(NamedTuple):
+    kind: str
+    cause: str
+    """Plain words for the customer. Advice for the host follows a semicolon."""
+    sender_fault: bool = False
 
-
-class ProxyRefusedError(OSError):
-    def __init__(self, status: int) -> None:
-        super().__init__(f"the proxy answered {status}")
+    def __str__(self) -> str:
+        return f"{self.kind}: {self.cause}"
 
 
-def describe(error: BaseException, origin: str) -> str:
-    causes = list(_causes(error))
-    for cause in causes:
-        if isinstance(cause, BlockedError):
-            return f"blocked: {origin} is not at a public address; allow_networks can admit it"
+def of_sender(cause: str) -> Failure:
+    return Failure("sender", cause, sender_fault=True)
+
+
+def unexpected(error: BaseException) -> Failure:
+    if isinstance(error, OSError) and error.errno:
+        return of_sender(f"the sender's machine failed: {os.strerror(error.errno)}")
+    return of_sender(f"the sender met an unexpected {type(error).__name__}")
+
+
+def not_https(origin: str) -> Failure:
+    return Failure("blocked", f"{origin} is not https; allow_http can admit it", sender_fault=True)
+
+
+def not_public(origin: str, *, sender_fault: bool = False) -> Failure:
+    cause = f"{origin} is not at a public address; allow_networks can admit it"
+    return Failure("blocked", cause, sender_fault)
+
+
+def unknown_name(origin: str) -> Failure:
+    return Failure("dns", f"the name of {origin} could not be looked up")
+
+
+def timeout(origin: str) -> Failure:
+    return Failure("timeout", f"{origin} did not answer in time")
+
+
+def not_http(origin: str) -> Failure:
+    return Failure("protocol", f"{origin} did not answer with valid HTTP")
+
+
+def tls(origin: str, message: str) -> Failure:
+    message = message.lower()
+    for sign, cause in _TLS_CAUSES.items():
+        if sign in message:
+            return Failure("tls", cause.format(origin))
+    return Failure("tls", f"the handshake with {origin} failed")
+
+
+def connection(origin: str, number: int | None) -> Failure:
+    """`number` is the system's error number, if there is one."""
+    if not number:
+        return Failure("connection", f"the connection to {origin} ended with no answer")
+    if number in _OUT_OF_RESOURCES:
+        return of_sender(f"the sender could not open a connection: {os.strerror(number)}")
+    return Failure("connection", f"{os.strerror(number)} at {origin}")
+
+
+def of_exception(error: BaseException, origin: str) -> Failure:
+    """Name what a look-up or an httpx transport raised."""
+    if not isinstance(error, (OSError, httpx.TransportError, httpx.DecodingError)):
+        return unexpected(error)
+    if isinstance(error, httpx.ProxyError):
+        return of_sender("the sender's proxy refused the request")
+    if isinstance(error, (httpx.LocalProtocolError, httpx.UnsupportedProtocol, httpx.PoolTimeout)):
+        return unexpected(error)
+    number = None
+    for cause in _causes(error):
         if isinstance(cause, socket.gaierror):
-            return f"dns: the name of {origin} could not be looked up"
-        if isinstance(cause, ssl.SSLError):
-            why = getattr(cause, "verify_message", None) or getattr(cause, "reason", None)
-            if why or cause.__cause__ is None:
-                return f"tls: {why or 'the handshake failed'} at {origin}"
+            return unknown_name(origin)
         if isinstance(cause, (TimeoutError, httpx.TimeoutException)):
-            return f"timeout: {origin} did not answer in time"
+            return timeout(origin)
+        if isinstance(cause, ssl.SSLError):
+            return tls(origin, str(cause))
         if isinstance(cause, (httpx.ProtocolError, httpx.DecodingError)):
-            return f"protocol: {origin} did not answer with valid HTTP"
-        if isinstance(cause, ProxyRefusedError):
-            return f"connection: {cause} for {origin}"
-    numbers = [cause.errno for cause in causes if isinstance(cause, OSError) and cause.errno]
-    return f"connection: {os.strerror(numbers[0]) if numbers else type(error).__name__} at {origin}"
+            return not_http(origin)
+        if isinstance(cause, OSError):
+            number = number or cause.errno
+    return connection(origin, number)
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:

@@ -1,128 +1,103 @@
-"""The thread whose event loop runs the requests. It never touches the storage."""
+"""The thread that makes the requests."""
 
-import asyncio
+import contextlib
+import enum
+import logging
 import threading
 from collections.abc import Callable, Sequence
-from importlib.util import find_spec
+from queue import Empty, SimpleQueue
 
+from hookpost._http import failures
+from hookpost._http.exchange import Wire
+from hookpost._http.messages import LOST, Reply, Request
+from hookpost._http.options import HttpOptions
 from hookpost._http.sender import Sender
-from hookpost._rules.attempts import LOST, Attempt, Result
-from hookpost._telemetry.logs import logger
+from hookpost._http.transport_wire import TransportWire
 
 _CLOSING_SECONDS = 2
+_logger = logging.getLogger("hookpost")
 
 
-def _new_loop() -> asyncio.AbstractEventLoop:
-    if find_spec("uvloop") is None:
-        return asyncio.new_event_loop()
-    import uvloop
-
-    return uvloop.new_event_loop()
+class _Order(enum.Enum):
+    ABANDON = enum.auto()
+    END = enum.auto()
 
 
-class _Batch:
-    """Attempts that started together, and so share one deadline and one timer."""
+def _new_wire(options: HttpOptions) -> Wire:
+    if options.transport is not None:
+        return TransportWire(options.transport)
+    # A process that only publishes never needs pycurl.
+    from hookpost._http.curl_wire import CurlWire
 
-    def __init__(self) -> None:
-        self.tasks: dict[str, asyncio.Task[None]] = {}
-        self.timer: asyncio.TimerHandle | None = None
-        self.abandoned = False
-
-    def cancel(self) -> None:
-        for task in self.tasks.values():
-            task.cancel()
+    return CurlWire(options)
 
 
-class Courier:
+class RequestLoop:
+    """Hands in exactly one reply for each request, in batches. Any thread may call it."""
+
     def __init__(
-        self,
-        make_sender: Callable[[], Sender],
-        timeout: float,
-        hand_in: Callable[[list[Result]], None],
+        self, options: HttpOptions, hand_in: Callable[[list[tuple[str, Reply]]], None]
     ) -> None:
-        self._timeout = timeout
         self._hand_in = hand_in
-        self._batches: set[_Batch] = set()
-        self._done: list[Result] = []
-        self._loop = _new_loop()
+        self._wire = _new_wire(options)
+        self._sender = Sender(options, self._wire)
+        self._inbox: SimpleQueue[Sequence[Request] | _Order] = SimpleQueue()
+        self._ended = False
         self._thread = threading.Thread(target=self._run, name="hookpost-http", daemon=True)
         self._thread.start()
 
-        async def make() -> Sender:
-            return make_sender()
-
-        try:
-            self._sender = asyncio.run_coroutine_threadsafe(make(), self._loop).result()
-        except BaseException:
-            self._loop.call_soon_threadsafe(self._loop.stop)
-            raise
-
-    def send(self, attempts: Sequence[Attempt]) -> None:
-        self._loop.call_soon_threadsafe(self._start, attempts)
+    def send(self, requests: Sequence[Request]) -> None:
+        self._tell(requests)
+        if self._ended:
+            self._turn_away()
 
     def abandon(self) -> None:
-        """End all requests now. Those without an answer come back as lost."""
-        # The second hop lets new tasks begin: one that is cancelled before that gives no result.
-        self._loop.call_soon_threadsafe(self._loop.call_soon, self._abandon)
+        """End all requests now. Those without an answer come back as `LOST`."""
+        self._tell(_Order.ABANDON)
+
+    def end(self) -> None:
+        """Abandon all requests and let the thread end, without waiting. A finaliser may call it."""
+        self._tell(_Order.END)
 
     def close(self) -> None:
-        asyncio.run_coroutine_threadsafe(self._close(), self._loop)
+        self.end()
         self._thread.join(_CLOSING_SECONDS)
 
+    def _tell(self, message: Sequence[Request] | _Order) -> None:
+        self._inbox.put(message)
+        self._wire.wake()
+
     def _run(self) -> None:
+        while not self._ended:
+            try:
+                self._sender.work()
+                self._read_inbox()
+            except Exception as error:
+                _logger.exception("the requests in flight could not be completed")
+                failure = failures.unexpected(error)
+                self._sender.end_all(Reply(None, str(failure), sender_fault=True))
+            if replies := self._sender.take_replies():
+                self._hand_in(replies)
+        self._turn_away()
         try:
-            self._loop.run_forever()
-            self._loop.run_until_complete(_end_other_tasks())
-        finally:
-            self._loop.close()
+            self._wire.close()
+        except Exception as error:
+            _logger.warning("closing the transport raised %s", type(error).__name__)
 
-    def _start(self, attempts: Sequence[Attempt]) -> None:
-        batch = _Batch()
-        for attempt in attempts:
-            batch.tasks[attempt.job.id] = self._loop.create_task(self._attempt(batch, attempt))
-        self._loop.call_soon(self._set_deadline, batch)
-        self._batches.add(batch)
+    def _read_inbox(self) -> None:
+        while not self._ended and not self._inbox.empty():
+            message = self._inbox.get()
+            if isinstance(message, _Order):
+                self._sender.end_all()
+                self._ended = message is _Order.END
+            else:
+                for request in message:
+                    self._sender.start(request)
 
-    def _set_deadline(self, batch: _Batch) -> None:
-        if batch.tasks:
-            batch.timer = self._loop.call_later(self._timeout, batch.cancel)
-
-    async def _attempt(self, batch: _Batch, attempt: Attempt) -> None:
-        try:
-            result = await self._sender.send(attempt)
-        except Exception:
-            logger.exception("an attempt could not be completed")
-            result = Result(attempt, LOST, attempt.job.updated_at)
-        if batch.abandoned and result.reply.status is None:
-            result = result._replace(reply=LOST)
-        del batch.tasks[attempt.job.id]
-        if not batch.tasks:
-            self._batches.remove(batch)
-            if batch.timer:
-                batch.timer.cancel()
-        self._done.append(result)
-        if len(self._done) == 1:
-            self._loop.call_soon(self._flush)
-
-    def _flush(self) -> None:
-        done, self._done = self._done, []
-        self._hand_in(done)
-
-    def _abandon(self) -> None:
-        for batch in self._batches:
-            batch.abandoned = True
-            batch.cancel()
-
-    async def _close(self) -> None:
-        try:
-            await self._sender.transport.aclose()
-        finally:
-            self._loop.stop()
-
-
-async def _end_other_tasks() -> None:
-    others = asyncio.all_tasks() - {asyncio.current_task()}
-    for task in others:
-        task.cancel()
-    await asyncio.gather(*others, return_exceptions=True)
-    await asyncio.get_running_loop().shutdown_asyncgens()
+    def _turn_away(self) -> None:
+        """Answer the requests that came too late to be made."""
+        with contextlib.suppress(Empty):
+            while True:
+                message = self._inbox.get_nowait()
+                if not isinstance(message, _Order):
+                    self._hand_in([(request.id, LOST) for request in message])

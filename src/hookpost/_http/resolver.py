@@ -1,32 +1,50 @@
 """Name look-ups that cannot hold each other up."""
 
 import socket
+import threading
+from collections.abc import Callable, Iterator
+from queue import SimpleQueue
 
-from aiohttp.abc import AbstractResolver, ResolveResult
+from hookpost._http.exchange import Exchange
 
-from hookpost._values.threads import in_new_thread
+Found = list[str] | Exception
+"""A name's addresses, or why it has none."""
 
 
-class Resolver(AbstractResolver):
-    """Gives each look-up a thread. In a shared pool, a few that hang would delay all the rest."""
+class Resolver:
+    """Gives each name a thread. In a pool, such as libcurl's, a few that hang delay the rest."""
 
-    async def resolve(
-        self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_UNSPEC
-    ) -> list[ResolveResult]:
-        found = await in_new_thread(
-            "hookpost-dns", lambda: socket.getaddrinfo(host, port, family, socket.SOCK_STREAM)
-        )
-        return [
-            ResolveResult(
-                hostname=host,
-                host=str(address[0]),
-                port=port,
-                family=kind,
-                proto=proto,
-                flags=socket.AI_NUMERICHOST | socket.AI_NUMERICSERV,
-            )
-            for kind, _, proto, _, address in found
-        ]
+    def __init__(self, wake: Callable[[], None]) -> None:
+        self._wake = wake
+        self._waiting: dict[str, set[Exchange]] = {}
+        self._found: SimpleQueue[tuple[str, Found]] = SimpleQueue()
 
-    async def close(self) -> None:
-        """The threads end by themselves."""
+    def look_up(self, exchange: Exchange) -> None:
+        """Raises `RuntimeError` if the process can start no more threads."""
+        host, port = exchange.target.host, exchange.target.port
+        if host not in self._waiting:
+            threading.Thread(
+                target=self._run, args=[host, port], name="hookpost-dns", daemon=True
+            ).start()
+            self._waiting[host] = set()
+        self._waiting[host].add(exchange)
+
+    def forget(self, exchange: Exchange) -> None:
+        self._waiting.get(exchange.target.host, set()).discard(exchange)
+
+    def finished(self) -> Iterator[tuple[Exchange, Found]]:
+        while not self._found.empty():
+            host, found = self._found.get()
+            for exchange in self._waiting.pop(host):
+                yield exchange, found
+
+    def _run(self, host: str, port: int) -> None:
+        found: Found
+        try:
+            # As bytes, the name skips Python's own IDNA codec.
+            entries = socket.getaddrinfo(host.encode(), port, socket.AF_UNSPEC, socket.SOCK_STREAM)
+            found = [str(address[0]) for *_, address in entries]
+        except Exception as error:
+            found = error
+        self._found.put((host, found))
+        self._wake()

@@ -112,7 +112,7 @@ class Claimer:
         )
         try:
             signed = headers.signed_by(self._context.format, message)
-            shown = f"{endpoint.shown_headers},{capture.to_json(signed)[1:]}"
+            shown = capture.to_json(endpoint.shown_headers | signed)
         except Exception as error:
             # The error's own text could hold the secret.
             raise _CannotSendError(
@@ -128,11 +128,17 @@ class Claimer:
             raise _CannotSendError(
                 f"their format is {event.format}, and this worker's is {self._format_name}"
             )
-        return self._endpoint(webhook.url, webhook.sealed)
+        return self._endpoint(webhook.id, webhook.url, webhook.sealed)
 
-    def _make_endpoint(self, url: str, sealed: str) -> Endpoint:
+    def _make_endpoint(self, id: str, url: str, sealed: str) -> Endpoint:
         try:
-            return Endpoint.of(url, self._context.vault.open(sealed), self._context.signed_names)
+            return Endpoint.of(
+                id,
+                url,
+                self._context.vault.open(sealed),
+                self._context.signed_names,
+                secret_path=False,
+            )
         except StorageError as error:
             raise _CannotSendError(str(error)) from None
 

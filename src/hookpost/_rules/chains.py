@@ -66,7 +66,7 @@ def log_row(
         next_retry_at,
         now,
         ended_at,
-        *reply,
+        *reply[:7],
     )
 
 

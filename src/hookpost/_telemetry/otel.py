@@ -113,7 +113,7 @@ def _attempt_span(tracer: Any, result: Result, outcome: dict[str, object], now: 
     if job.attempt > 1:
         attributes["http.request.resend_count"] = job.attempt - 1
     if endpoint is not None:
-        url = endpoint.url
+        url = endpoint.target.url
         attributes["server.address"] = url.host
         attributes["server.port"] = url.port or (443 if url.scheme == "https" else 80)
     links = []

@@ -8,16 +8,19 @@ from hookpost._values.checks import REDACTED
 from hookpost.errors import InvalidInputError
 from hookpost.formats import Outgoing, WireFormat
 
-# Compressed answers are never expanded, so ask for none.
+# Only the start of an answer is kept, so compressing it would gain nothing.
 FIXED = {
     "Content-Type": "application/json",
     "User-Agent": "hookpost",
     "Accept-Encoding": "identity",
 }
-_FRAMING = (
+# A webhook may have its own User-Agent, which some firewalls ask for.
+_RESERVED = (
+    "Accept-Encoding",
     "Connection",
     "Content-Encoding",
     "Content-Length",
+    "Content-Type",
     "Expect",
     "Host",
     "Keep-Alive",
@@ -27,6 +30,7 @@ _FRAMING = (
     "Trailer",
     "Transfer-Encoding",
     "Upgrade",
+    "X-Test-Event",
 )
 _NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _VALUE = re.compile(r"[\t\x20-\x7e]*")
@@ -60,7 +64,7 @@ def check_custom(value: object, signed_names: frozenset[str]) -> dict[str, str]:
         raise InvalidInputError("headers", "must map header names to values")
     if len(value) > limits.HEADERS:
         raise InvalidInputError("headers", f"are over the limit of {limits.HEADERS}; give fewer")
-    reserved = signed_names.union(map(fold, (*FIXED, *_FRAMING)))
+    reserved = signed_names.union(map(fold, _RESERVED))
     checked: dict[str, str] = {}
     for raw_name, raw_value in value.items():
         name = checks.string(raw_name, "headers", limits.HEADER_NAME).strip(" \t")

@@ -30,7 +30,12 @@ def after(webhook: WebhookRow, result: Result, disable_after: int | None, now: i
         return webhook
     endpoint = result.attempt.endpoint
     # Neither a dead worker nor an earlier URL says anything about today's receiver.
-    if result.lost or not is_open(webhook) or not endpoint or endpoint.stored_url != webhook.url:
+    if (
+        result.lost
+        or not is_open(webhook)
+        or not endpoint
+        or str(endpoint.target.url) != webhook.url
+    ):
         return webhook
     if result.succeeded:
         return webhook._replace(failures=0, failing_since=None)

@@ -6,11 +6,11 @@ import time
 from collections.abc import Callable, Collection, Sequence
 from queue import Empty, SimpleQueue
 
-from hookpost._http.request_loop import Courier
 from hookpost._queue.context import Context
 from hookpost._queue.turns import Turn, Turns
 from hookpost._rules.attempts import Result
 from hookpost._telemetry.health import Health
+from hookpost._worker.courier import Courier
 from hookpost._worker.retention import Retention
 from hookpost.errors import StorageError
 

@@ -9,8 +9,7 @@ import time
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
-from hookpost._http.request_loop import Courier
-from hookpost._http.sender import Sender
+from hookpost._http.options import HttpOptions
 from hookpost._queue import history, views
 from hookpost._queue.context import Context, closed
 from hookpost._queue.turns import Turn
@@ -18,6 +17,7 @@ from hookpost._telemetry import logs, otel
 from hookpost._telemetry.health import Health
 from hookpost._values.times import SECOND
 from hookpost._worker.callbacks import Callback
+from hookpost._worker.courier import Courier
 from hookpost._worker.pump import Demand, Pump
 from hookpost.errors import StorageError
 from hookpost.records import Stats
@@ -33,12 +33,12 @@ class Worker:
     def __init__(
         self,
         context: Context,
-        make_sender: Callable[[], Sender],
+        http: HttpOptions,
         on_delivery: Callable[[Any], object] | None,
         on_disabled: Callable[[Any], object] | None,
     ) -> None:
         self._context = context
-        self._make_sender = make_sender
+        self._http = http
         self._pid = os.getpid()
         self._timeout = context.timeout / SECOND
         self._health = Health()
@@ -155,7 +155,7 @@ class Worker:
                 self._pump = Pump(
                     self._context,
                     self._health,
-                    lambda hand_in: Courier(self._make_sender, self._timeout, hand_in),
+                    lambda hand_in: Courier(self._http, self._context.now, hand_in),
                     self._report,
                 )
                 atexit.register(self._at_exit)
