@@ -64,6 +64,8 @@ NAIVE = datetime(2027, 1, 1)  # noqa: DTZ001
         "",
         ["a.*.b"],
         ["a*"],
+        ["/*"],
+        ["a/*/b"],
         ["a b"],
         "a,b",
         '["a"]',
@@ -136,6 +138,22 @@ def test_a_bad_event_is_refused_by_name_and_not_stored(hooks, field, value):
     with pytest.raises(InvalidInputError, match=f"^{field} "):
         hooks.publish(**{"type": "a", "data": 1, field: value})
     assert list(hooks.events()) == []
+
+
+@pytest.mark.parametrize(
+    ("pattern", "selected"),
+    [
+        ("orders/*", ["orders/create", "Orders/a/b.c"]),
+        ("orders/a/*", ["Orders/a/b.c"]),
+        (" JIRA:* ", ["jira:issue_created"]),
+        ("orders.*", ["orders.paid"]),
+        ("orders", ["orders"]),
+    ],
+)
+def test_a_prefix_selects_the_types_under_its_own_separator(hooks, pattern, selected):
+    hooks.create_webhook(URL, events=pattern)
+    types = "orders orders/create Orders/a/b.c orders.paid ordersx/a jira:issue_created jira.a"
+    assert [type for type in types.split() if hooks.send(type, 1)] == selected
 
 
 def test_an_enum_as_a_tenant_is_its_value(hooks):

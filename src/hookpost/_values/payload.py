@@ -8,7 +8,7 @@ import orjson
 
 from hookpost._values import limits, objects
 from hookpost._values.parsing import parse
-from hookpost._values.plain import is_plain
+from hookpost._values.plain import NoRoomError, is_plain
 from hookpost.errors import InvalidInputError
 
 __all__ = ["parse", "same_data", "serialise", "too_large"]
@@ -20,7 +20,10 @@ _MOST_USUAL = 2.0**63
 
 def serialise(value: object, field: str, limit: int) -> bytes:
     """Compact JSON in UTF-8, of at most `limit` bytes."""
-    encoded = _encode_plain(value, limit) or _encode_any(value, field, limit)
+    try:
+        encoded = _encode_plain(value, limit) or _encode_any(value, field, limit)
+    except NoRoomError:
+        raise too_large(field, limit) from None
     if len(encoded) > limit:
         raise too_large(field, limit)
     return encoded
@@ -54,17 +57,14 @@ def _encode_any(value: object, field: str, limit: int) -> bytes:
         converted = converter.convert(value, depth=0)
         converter.check_room()
         return orjson.dumps(converted)
-    except _NoRoomError:
-        raise too_large(field, limit) from None
+    except NoRoomError:
+        raise
     except orjson.JSONEncodeError:
         # Bad text is the only fault that is left in converted data.
         raise InvalidInputError(field, "holds a lone surrogate, which JSON cannot carry") from None
-    except (ValueError, TypeError, AttributeError, RecursionError) as error:
-        raise InvalidInputError(field, f"cannot be sent as JSON: {error}") from None
-
-
-class _NoRoomError(Exception):
-    """The data is sure to be over its limit."""
+    except Exception as error:
+        # Reading an object runs the host's code, such as a property, which may raise anything.
+        raise InvalidInputError(field, f"cannot be sent as JSON: {error}") from error
 
 
 class _Converter:
@@ -99,7 +99,7 @@ class _Converter:
 
     def check_room(self) -> None:
         if self._room < 0:
-            raise _NoRoomError
+            raise NoRoomError
 
     def _enter(self, container: Sized, depth: int) -> int:
         """Count a container, and return the depth of its items."""

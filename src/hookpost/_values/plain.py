@@ -14,8 +14,13 @@ from hookpost._values import limits
 # A pickled float is `G` and then its bytes, the exponent first. These are NaN, the infinities, and
 # the floats from 1e-9 to 1e-4, which orjson spells its own way. Text that looks so only costs time.
 _ODD_FLOAT = re.compile(rb"G(?:[\x7f\xff][\xf0-\xff]|[\x3e\xbe]|[\x3f\xbf][\x00-\x1a])")
-# A pickle is at most this many times as long as the same data in JSON.
+# Apart from its header, a pickle is at most this many times as long as the same data in JSON.
 _PICKLE_GROWTH = 3
+_PICKLE_HEADER = 16
+
+
+class NoRoomError(Exception):
+    """The data is sure to be over its limit."""
 
 
 class _NotPlainError(Exception):
@@ -30,7 +35,9 @@ class _Meter:
 
     def write(self, chunk: bytes) -> None:
         self._room -= len(chunk)
-        if self._room < 0 or _ODD_FLOAT.search(chunk):
+        if self._room < 0:
+            raise NoRoomError
+        if _ODD_FLOAT.search(chunk):
             raise _NotPlainError
 
 
@@ -41,8 +48,11 @@ class _BuiltinsPickler(pickle.Pickler):
 
 
 def is_plain(value: object, limit: int) -> bool:
-    """Whether orjson will either refuse `value` or write it rightly, in memory bound by `limit`."""
-    pickler = _BuiltinsPickler(_Meter(_PICKLE_GROWTH * limit), protocol=4)
+    """Whether orjson will either refuse `value` or write it rightly, in bounded memory.
+
+    Raises `NoRoomError` if the value is far over `limit` bytes.
+    """
+    pickler = _BuiltinsPickler(_Meter(_PICKLE_HEADER + _PICKLE_GROWTH * limit), protocol=4)
     # In this mode a shared value is written each time that it occurs, as in JSON.
     pickler.fast = True
     try:
