@@ -9,7 +9,7 @@ from contextlib import ExitStack
 import httpx
 import pytest
 
-from hookpost import receive
+from hookpost import receive, sign
 from tests.support.processes import ROOT, output, serving, until
 
 EXAMPLES = ROOT / "examples"
@@ -40,18 +40,31 @@ def test_the_github_format_signs_the_bare_data():
 @pytest.mark.parametrize(
     ("runner", "name"), [("gunicorn", "flask"), ("uvicorn", "fastapi"), ("gunicorn", "django")]
 )
-def test_a_receiver_verifies_drops_repeats_and_acts_on_replays(live, runner, name):
-    secret, hooks = "whsec_" + "a" * 32, live()
+def test_a_receiver_verifies_drops_repeats_and_acts_on_replays(live, clock, runner, name):
+    secret, hooks = "whsec_" + "a" * 32, live(clock=clock)
     environment = os.environ | {"WEBHOOK_SECRET": secret}
     with serving(runner, f"{name}_receiver:app", EXAMPLES / "receivers", env=environment) as url:
         webhook, _ = hooks.create_webhook(f"{url}/webhooks", secret=secret)
         [first] = hooks.send("a", {"s": "ü"})
         body = json.dumps(first.request_body, separators=(",", ":"), ensure_ascii=False)
-        again = httpx.post(webhook.url, content=body, headers=first.request_headers)
+        clock.advance(1)
+        retry = first.request_headers | {
+            "Hookpost-Signature": sign(body, secret, timestamp=clock())
+        }
+        respelt = first.request_headers["Hookpost-Signature"].upper() + ",v0=x"
+        for headers in (
+            first.request_headers,
+            first.request_headers | {"X-Idempotency-Key": "1"},
+            first.request_headers | {"X-Idempotency-Key": "2", "Hookpost-Signature": respelt},
+            retry,
+            retry | {"X-Idempotency-Key": "3"},
+        ):
+            assert httpx.post(webhook.url, content=body, headers=headers).json() == {"repeat": True}
+        clock.advance(1)
         replay = hooks.replay(first.id)
         hooks.drain()
-        answers = first.response_body, again.text, hooks.get_delivery(replay.id).response_body
-        assert [json.loads(answer)["repeat"] for answer in answers] == [False, True, False]
+        answers = first.response_body, hooks.get_delivery(replay.id).response_body
+        assert [json.loads(answer)["repeat"] for answer in answers] == [False, False]
         hooks.rotate_secret(webhook.id)
         assert hooks.send("a", 1)[0].response_status == 401
 

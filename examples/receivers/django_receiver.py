@@ -12,8 +12,8 @@ from django.views.decorators.http import require_POST
 from hookpost import VerificationError, receive
 
 SECRET = os.environ["WEBHOOK_SECRET"]
-# In production, insert the key in a unique column, in the transaction that acts on the event.
-handled = set()
+# In production, insert each in a unique column, in the transaction that acts on the event.
+seen_keys, seen_signatures = set(), set()
 
 
 @csrf_exempt
@@ -23,11 +23,15 @@ def webhooks(request):
         event = receive(request.body, request.headers, SECRET)
     except VerificationError as error:
         return JsonResponse({"error": error.reason}, status=401)
-    if event.idempotency_key in handled:
-        return JsonResponse({"repeat": True})
-    print(event.type, event.data)
-    handled.add(event.idempotency_key)
-    return JsonResponse({"repeat": False})
+    # The key is not signed, so a captured request can come again under another key. What was
+    # signed stands for the signature here, because the header can be spelt in many ways.
+    signature = (event.id, event.signed_at)
+    repeat = event.idempotency_key in seen_keys or signature in seen_signatures
+    if not repeat:
+        print(event.type, event.data)
+        seen_keys.add(event.idempotency_key)
+    seen_signatures.add(signature)
+    return JsonResponse({"repeat": repeat})
 
 
 urlpatterns = [path("webhooks", webhooks)]
