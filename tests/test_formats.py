@@ -4,19 +4,27 @@ from datetime import UTC, datetime
 import pytest
 import standardwebhooks
 import stripe
+from cloudevents.core.bindings.http import HTTPMessage, from_http_event
 
 from hookpost import ConflictError, InvalidInputError, VerificationError, receive, sign, verify
-from hookpost.formats import Sha256Format, StandardFormat, TimestampedFormat
+from hookpost.formats import (
+    CloudEventsFormat,
+    Sha256Format,
+    SlackFormat,
+    StandardFormat,
+    TimestampedFormat,
+)
+from hookpost.testing import signed_request
 from tests.support.hooks import URL, history
 from tests.support.processes import ROOT, missing, output, program
 
 
 @pytest.fixture
 def deliver(dispatcher, receiver, clock):
-    def deliver(format):
+    def deliver(format, summary="Paid"):
         hooks = dispatcher(format=format, transport=receiver, clock=clock)
         _, secret = hooks.create_webhook(URL)
-        [row] = hooks.send("order.paid", {"s": "ü"}, summary="Paid")
+        [row] = hooks.send("order.paid", {"s": "ü"}, summary=summary)
         return row, receiver.requests[-1], secret
 
     return deliver
@@ -83,6 +91,41 @@ def test_the_specifications_own_vector_is_received():
     assert (event.id, event.type, event.data) == (headers["webhook-id"], None, {"test": 2432232314})
     with pytest.raises(VerificationError, match="mismatch"):
         receive('{"test": 2432232314}', {**headers, "webhook-id": "x"}, secret, **options)
+
+
+def test_cloudevents_are_read_by_the_official_parser_and_verified_as_standard_webhooks(deliver):
+    format = CloudEventsFormat(source=" https://shop.example/orders ")
+    row, request, secret = deliver(format)
+    assert request.headers.get_list("Content-Type") == ["application/cloudevents+json"]
+    event = from_http_event(HTTPMessage(dict(request.headers), request.content))
+    assert (event.get_type(), event.get_data()) == ("order.paid", {"s": "ü"})
+    assert (event.get_specversion(), event.get_source()) == ("1.0", "https://shop.example/orders")
+    assert event.get_id() == f"msg_{row.system_event_id.hex}"
+    assert standardwebhooks.Webhook(secret).verify(request.content, dict(request.headers))
+    ours = receive(request.content, request.headers, secret, format=format)
+    assert (ours.id, ours.created) == (event.get_id(), event.get_time())
+    assert format.name not in (CloudEventsFormat("/other").name, StandardFormat().name)
+
+
+@pytest.mark.parametrize("source", ["", "my shop", "/ü", "/%zz", None, "/" * 513])
+def test_a_source_that_is_no_uri_is_refused(source):
+    with pytest.raises(InvalidInputError, match=r"^source "):
+        CloudEventsFormat(source=source)
+
+
+def test_a_summary_reaches_slack_as_text(deliver):
+    _, request, secret = deliver(SlackFormat(), '<!channel> *"Tom"* &amp; <https://a.b|ü>')
+    message = {"text": '&lt;!channel&gt; *"Tom"* &amp;amp; &lt;https://a.b|ü&gt;', "mrkdwn": False}
+    assert json.loads(request.content) == message
+    assert receive(request.content, request.headers, secret, format=SlackFormat()).data == message
+
+
+@pytest.mark.parametrize("format", [StandardFormat(), CloudEventsFormat("/a")], ids=repr)
+@pytest.mark.parametrize("secret", ["whsec_c2VjcmV0cw", "whsec_c2VjcmV0cw=", "whsec_c2VjcmV0="])
+def test_badly_padded_base64_is_refused_for_a_new_webhook_but_still_signs(format, secret):
+    with pytest.raises(InvalidInputError, match=r"^secret .*padding"):
+        format.check_secret(secret)
+    assert receive(*signed_request("a", 1, secret, format=format), secret, format=format).data == 1
 
 
 @pytest.mark.parametrize("options", [{"brand": "A b"}, {"brand": ""}, {"id_prefix": "a\n-"}])

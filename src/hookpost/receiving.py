@@ -1,16 +1,16 @@
 """Verify and parse a webhook request."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from hookpost._values import signatures
+from hookpost._values import checks, signatures
 from hookpost._values.signatures import Body, Moment
 from hookpost._values.times import Duration, to_seconds
 from hookpost.errors import InvalidInputError
 
 if TYPE_CHECKING:
-    from hookpost.formats import Incoming, WireFormat
+    from hookpost.formats import WireFormat
     from hookpost.records import ReceivedEvent
 
 
@@ -22,6 +22,7 @@ def receive(
     format: "WireFormat | None" = None,
     tolerance: Duration = 300,
     now: Moment | None = None,
+    parse: bool = True,
 ) -> "ReceivedEvent":
     """Verify a request, then parse it.
 
@@ -32,29 +33,33 @@ def receive(
         format: The sender's wire format. The default is `TimestampedFormat()`.
         tolerance: How far the signing time may lie from `now`, either way.
         now: Unix seconds or an aware datetime. The default is the real time.
+        parse: With `False` the body may be anything, and `data` is its bytes.
 
     Raises:
         VerificationError: The request is not authentic, or not in this format.
         InvalidInputError: The caller made a mistake, such as an empty secret.
     """
-    incoming, default, check_format = _formats()
-    request = incoming(
+    protocol, default = _formats()
+    request = protocol.Incoming(
         signatures.check_body(body),
         _read_headers(headers),
         signatures.check_secrets(secret),
         signatures.unix_time(now, "now"),
         to_seconds(tolerance, "tolerance"),
     )
-    return (default if format is None else check_format(format)).receive(request)
+    format = default if format is None else protocol.check_format(format)
+    if checks.flag(parse, "parse"):
+        return format.receive(request)
+    raw: ReceivedEvent = protocol.receive_raw_in(format, request)
+    return raw
 
 
 @cache
-def _formats() -> tuple[type["Incoming"], "WireFormat", Callable[[object], "WireFormat"]]:
-    """They load attrs, which would double the time that importing this module takes."""
-    from hookpost.formats import Incoming, TimestampedFormat
-    from hookpost.formats._protocol import check_format
+def _formats() -> tuple[Any, "WireFormat"]:
+    """The formats load attrs and orjson, which would double the time that this import takes."""
+    from hookpost.formats import TimestampedFormat, _protocol
 
-    return Incoming, TimestampedFormat(), check_format
+    return _protocol, TimestampedFormat()
 
 
 def _read_headers(headers: Any) -> dict[str, str]:

@@ -4,7 +4,6 @@ import hmac
 import time
 from collections.abc import Sequence
 from datetime import datetime
-from functools import lru_cache
 
 from hookpost._values import checks, limits, times
 from hookpost.errors import InvalidInputError, VerificationError
@@ -21,12 +20,7 @@ def check_secret(secret: object) -> str:
     if not isinstance(secret, str):
         problem = "is missing" if secret is None else f"must be text, not {type(secret).__name__}"
         raise InvalidInputError("secret", f"{problem}; pass the webhook's secret as a string")
-    return _check_secret_text(secret)
-
-
-@lru_cache(maxsize=64)
-def _check_secret_text(secret: str) -> str:
-    checks.text(secret, "secret", limits.SECRET)
+    secret = checks.text(secret, "secret", limits.SECRET)
     if not secret or (secret.endswith("whsec_") and len(secret) <= _LONGEST_PREFIX):
         raise InvalidInputError("secret", "is empty or only a prefix; pass the whole secret")
     if secret != secret.strip():
@@ -37,9 +31,7 @@ def _check_secret_text(secret: str) -> str:
 
 
 def check_secrets(secret: object) -> Sequence[str]:
-    if isinstance(secret, str):
-        return (_check_secret_text(secret),)
-    if not isinstance(secret, (list, tuple, set, frozenset)):
+    if isinstance(secret, str) or not isinstance(secret, (list, tuple, set, frozenset)):
         return (check_secret(secret),)
     if not secret:
         raise InvalidInputError("secret", "is an empty list; pass at least one secret")
@@ -73,16 +65,9 @@ def unix_time(moment: object, field: str) -> float:
     return moment
 
 
-@lru_cache(maxsize=1024)
-def _keyed(key: bytes) -> hmac.HMAC:
-    # Setting up a key costs about as much as hashing a kilobyte.
-    return hmac.new(key, digestmod="sha256")
-
-
 def mac(key: bytes, prefix: str, body: bytes) -> bytes:
     """The HMAC-SHA256 of `<prefix>.<body>`."""
-    state = _keyed(key).copy()
-    state.update(f"{prefix}.".encode())
+    state = hmac.HMAC(key, f"{prefix}.".encode(), "sha256")
     state.update(body)
     return state.digest()
 

@@ -1,13 +1,9 @@
 """The `t=<unix seconds>,v1=<hex>` scheme, over arguments that are already checked."""
 
-import re
 from collections.abc import Sequence
 
 from hookpost._values import signatures
 from hookpost.errors import VerificationError
-
-# What a sender writes nearly always. It needs no taking apart and no further check.
-_USUAL = re.compile("t=([0-9]{1,18}),v1=([0-9a-f]{64})").fullmatch
 
 
 def digests(body: bytes, secrets: Sequence[str], timestamp: str) -> list[str]:
@@ -23,12 +19,10 @@ def header(body: bytes, secrets: Sequence[str], timestamp: int) -> str:
 
 def check(body: bytes, value: object, secrets: Sequence[str], now: float, tolerance: float) -> int:
     """Verify a header's value, and return its signing time."""
-    if type(value) is str and (usual := _USUAL(value)):
-        timestamp, *given = usual.groups()
-    else:
-        timestamp, given = _parse(value)
+    timestamp, given = _parse(value)
+    signed_at = signatures.check_timestamp(timestamp)
     signatures.check_match(digests(body, secrets, timestamp), given)
-    signatures.check_age(signed_at := int(timestamp), now, tolerance)
+    signatures.check_age(signed_at, now, tolerance)
     return signed_at
 
 
@@ -46,5 +40,4 @@ def _parse(value: object) -> tuple[str, list[str]]:
             timestamp = text
     if timestamp is None or not given:
         raise VerificationError("malformed", "the signature header is not t=<time>,v1=<hex>")
-    signatures.check_timestamp(timestamp)
     return timestamp, given

@@ -2,9 +2,10 @@
 
 import re
 from datetime import UTC, datetime
-from json.encoder import encode_basestring
 
-from hookpost._values import checks, times
+import orjson
+
+from hookpost._values import checks
 from hookpost.errors import InvalidInputError
 
 _BRAND = re.compile(r"[A-Za-z0-9]+(-[A-Za-z0-9]+)*")
@@ -12,8 +13,7 @@ _BRAND = re.compile(r"[A-Za-z0-9]+(-[A-Za-z0-9]+)*")
 
 def wrap(fields: dict[str, str], data_json: bytes) -> bytes:
     """A JSON object of `fields`, then `data`."""
-    head = "".join([f'"{name}":{encode_basestring(value)},' for name, value in fields.items()])
-    return b'{%b"data":%b}' % (head.encode(), data_json)
+    return b'%b,"data":%b}' % (orjson.dumps(fields).removesuffix(b"}"), data_json)
 
 
 def check_brand(value: str) -> str:
@@ -29,11 +29,11 @@ def optional_text(value: object) -> str | None:
 
 def optional_time(value: object) -> datetime | None:
     try:
-        moment = datetime.fromisoformat(optional_text(value) or "")
+        moment = datetime.fromisoformat(value if isinstance(value, str) else "")
         return moment.astimezone(UTC) if moment.tzinfo else None
     except (ValueError, OverflowError):
         return None
 
 
 def signing_time(seconds: int) -> datetime:
-    return times.to_datetime(seconds * times.SECOND)
+    return datetime.fromtimestamp(seconds, UTC)

@@ -1,12 +1,14 @@
 """What a wire format must offer, and what it is given."""
 
-import json
 import os
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, NoReturn, Protocol, cast, runtime_checkable
+from typing import Any, NamedTuple, Protocol, cast, runtime_checkable
 from uuid import UUID
 
+import attrs
+
+from hookpost._values.parsing import parse
 from hookpost.errors import InvalidInputError, VerificationError
 from hookpost.records import Event, ReceivedEvent
 
@@ -27,13 +29,6 @@ class Outgoing(NamedTuple):
     idempotency_key: str
 
 
-def _refuse_constant(name: str) -> NoReturn:
-    raise ValueError(name)
-
-
-_decode = json.JSONDecoder(parse_constant=_refuse_constant).decode
-
-
 class Incoming(NamedTuple):
     """One request, ready to be verified."""
 
@@ -50,7 +45,7 @@ class Incoming(NamedTuple):
     def json(self) -> dict[str, Any]:
         """The body as a JSON object. Anything else is a `malformed` `VerificationError`."""
         try:
-            parsed = _decode(self.body.decode())
+            parsed = parse(self.body)
         except (ValueError, RecursionError):
             raise VerificationError("malformed", "the body is not JSON") from None
         if not isinstance(parsed, dict):
@@ -65,7 +60,7 @@ class WireFormat(Protocol):
     @property
     @abstractmethod
     def name(self) -> str:
-        """Stored with each event. A worker sends only the events that bear its format's name."""
+        """Stored with each body. Two formats whose bodies differ must have different names."""
 
     @property
     def supports_grace(self) -> bool:
@@ -78,7 +73,7 @@ class WireFormat(Protocol):
 
     @abstractmethod
     def headers(self, message: Outgoing) -> dict[str, str]:
-        """The format's own headers. hookpost adds `Content-Type` and `X-Idempotency-Key`."""
+        """Its own headers. hookpost adds `X-Idempotency-Key`, and a `Content-Type` if none."""
 
     def event_id(self, id: UUID) -> str:
         """An event's id as receivers see it."""
@@ -103,8 +98,15 @@ class WireFormat(Protocol):
         """Verify, then parse. Only a format that is passed to `hookpost.receive` needs this."""
         raise InvalidInputError("format", f"{self.name} cannot receive; give it a receive method")
 
+    def receive_raw(self, request: Incoming) -> ReceivedEvent:
+        """Verify, for `receive(parse=False)`, and give the raw body as `data`.
 
-# A format that is no subclass needs these. Its `check_secret` is optional.
+        The default goes through `receive`, so write this to take bodies which that cannot parse.
+        """
+        return attrs.evolve(self.receive(request), data=request.body)
+
+
+# A format that is no subclass needs these. The other methods are optional.
 _MEMBERS = ("name", "supports_grace", "body", "headers", "event_id", "new_secret", "key", "receive")
 
 
@@ -118,3 +120,9 @@ def check_format(value: object, field: str = "format") -> WireFormat:
 def check_secret_for(format: WireFormat, secret: str) -> None:
     """Refuse a secret that a webhook in this format should not start to use."""
     getattr(format, "check_secret", format.key)(secret)
+
+
+def receive_raw_in(format: WireFormat, request: Incoming) -> ReceivedEvent:
+    if hasattr(format, "receive_raw"):
+        return format.receive_raw(request)
+    return WireFormat.receive_raw(format, request)

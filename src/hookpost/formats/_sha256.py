@@ -32,6 +32,13 @@ class Sha256Format(WireFormat):
         }
 
     def receive(self, request: Incoming) -> ReceivedEvent:
+        verified = self.receive_raw(request)
+        envelope = request.json()
+        if not (isinstance(envelope.get("event"), str) and "data" in envelope):
+            raise VerificationError("malformed", "the body lacks event or data")
+        return attrs.evolve(verified, type=envelope["event"], data=envelope["data"])
+
+    def receive_raw(self, request: Incoming) -> ReceivedEvent:
         timestamp, signature = (
             signatures.check_header(request.headers.get(name.lower()), name)
             for name in (f"X-{self.brand}-Timestamp", f"X-{self.brand}-Signature")
@@ -43,14 +50,11 @@ class Sha256Format(WireFormat):
         expected = timestamped.digests(request.body, request.secrets, timestamp)
         signatures.check_match(expected, [given.strip()])
         signatures.check_age(signed_at, request.now, request.tolerance)
-        envelope = request.json()
-        if not (isinstance(envelope.get("event"), str) and "data" in envelope):
-            raise VerificationError("malformed", "the body lacks event or data")
         key = request.headers.get("x-idempotency-key") or None
         return ReceivedEvent(
             id=key,
-            type=envelope["event"],
-            data=envelope["data"],
+            type=request.headers.get(f"x-{self.brand.lower()}-event") or None,
+            data=request.body,
             idempotency_key=key,
             signed_at=_envelope.signing_time(signed_at),
         )

@@ -2,8 +2,9 @@
 
 import base64
 import os
+import re
 from collections.abc import Iterable
-from functools import lru_cache
+from datetime import datetime
 from uuid import UUID
 
 import attrs
@@ -14,17 +15,7 @@ from hookpost.formats import _envelope
 from hookpost.formats._protocol import Incoming, Outgoing, WireFormat
 from hookpost.records import Event, ReceivedEvent
 
-
-@lru_cache(maxsize=1024)
-def _key(secret: str) -> bytes:
-    encoded = secret.removeprefix("whsec_").rstrip("=")
-    try:
-        key = base64.b64decode(encoded + "=" * (-len(encoded) % 4), validate=True)
-    except ValueError:
-        key = b""
-    if not key:
-        raise InvalidInputError("secret", "must be whsec_ and then base64 for StandardFormat")
-    return key
+_PADDED = re.compile("(?:[^=]{4})*(?:[^=]{3}=|[^=]{2}==)?")
 
 
 def _digests(keys: Iterable[bytes], id: str, timestamp: str, body: bytes) -> list[str]:
@@ -34,7 +25,7 @@ def _digests(keys: Iterable[bytes], id: str, timestamp: str, body: bytes) -> lis
 
 @attrs.frozen
 class StandardFormat(WireFormat):
-    """The Standard Webhooks specification. It is the one format that signs the idempotency key."""
+    """The Standard Webhooks specification. Its signature also covers the idempotency key."""
 
     @property
     def name(self) -> str:
@@ -51,7 +42,27 @@ class StandardFormat(WireFormat):
         return "whsec_" + base64.b64encode(os.urandom(32)).decode()
 
     def key(self, secret: str) -> bytes:
-        return _key(secret)
+        encoded = secret.removeprefix("whsec_").rstrip("=")
+        try:
+            key = base64.b64decode(encoded + "=" * (-len(encoded) % 4), validate=True)
+        except ValueError:
+            key = b""
+        if not key:
+            raise InvalidInputError(
+                "secret",
+                f"must be whsec_ and then base64 for {type(self).__name__}; "
+                "use, or first rotate to, one that its new_secret() makes",
+            )
+        return key
+
+    def check_secret(self, secret: str) -> None:
+        self.key(secret)
+        if not _PADDED.fullmatch(secret.removeprefix("whsec_")):
+            raise InvalidInputError(
+                "secret",
+                "is base64 without its right padding, which some Standard Webhooks libraries "
+                "refuse; end it with as many = as make a multiple of four characters after whsec_",
+            )
 
     def body(self, event: Event) -> bytes:
         fields = {"type": event.type, "timestamp": times.to_text(event.created_at)}
@@ -67,26 +78,43 @@ class StandardFormat(WireFormat):
         }
 
     def receive(self, request: Incoming) -> ReceivedEvent:
-        keys = [self.key(secret) for secret in request.secrets]
-        id, timestamp, signature = (
-            signatures.check_header(request.headers.get(name), name)
-            for name in ("webhook-id", "webhook-timestamp", "webhook-signature")
-        )
-        signed_at = signatures.check_timestamp(timestamp)
-        if not id.isprintable():
-            raise VerificationError("malformed", "the webhook-id header is not printable text")
-        # A header that came twice is joined with a comma.
-        given = [part[3:].rstrip(",") for part in signature.split() if part.startswith("v1,")]
-        if not given:
-            raise VerificationError("malformed", "the webhook-signature header is not v1,<base64>")
-        signatures.check_match(_digests(keys, id, timestamp, request.body), given)
-        signatures.check_age(signed_at, request.now, request.tolerance)
+        id, signed_at = self._verify(request)
         envelope = request.json()
         return ReceivedEvent(
             id=id,
             type=_envelope.optional_text(envelope.get("type")),
             data=envelope.get("data", envelope),
             idempotency_key=id,
-            signed_at=_envelope.signing_time(signed_at),
+            signed_at=signed_at,
             created=_envelope.optional_time(envelope.get("timestamp")),
         )
+
+    def receive_raw(self, request: Incoming) -> ReceivedEvent:
+        id, signed_at = self._verify(request)
+        return ReceivedEvent(
+            id=id, type=None, data=request.body, idempotency_key=id, signed_at=signed_at
+        )
+
+    def _verify(self, request: Incoming) -> tuple[str, datetime]:
+        """Return the signed id and the signing time."""
+        keys = [self.key(secret) for secret in request.secrets]
+        headers = request.headers
+        # Svix sends the same three headers under its own name.
+        is_svix = "webhook-signature" not in headers and "svix-signature" in headers
+        family = "svix" if is_svix else "webhook"
+        id, timestamp, signature = (
+            signatures.check_header(headers.get(name), name)
+            for name in (f"{family}-id", f"{family}-timestamp", f"{family}-signature")
+        )
+        signed_at = signatures.check_timestamp(timestamp)
+        if not id.isprintable():
+            raise VerificationError("malformed", f"the {family}-id header is not printable text")
+        # A header that came twice is joined with a comma.
+        given = [part[3:].rstrip(",") for part in signature.split() if part.startswith("v1,")]
+        if not given:
+            raise VerificationError(
+                "malformed", f"the {family}-signature header is not v1,<base64>"
+            )
+        signatures.check_match(_digests(keys, id, timestamp, request.body), given)
+        signatures.check_age(signed_at, request.now, request.tolerance)
+        return id, _envelope.signing_time(signed_at)

@@ -1,6 +1,7 @@
 """The default format."""
 
 import re
+from datetime import datetime
 from uuid import UUID
 
 import attrs
@@ -61,12 +62,7 @@ class TimestampedFormat(WireFormat):
         }
 
     def receive(self, request: Incoming) -> ReceivedEvent:
-        body, headers, secrets, now, tolerance = request
-        brand = self.brand.lower()
-        signature = headers.get(f"{brand}-signature")
-        if signature is None:
-            raise VerificationError("malformed", f"the {self.brand}-Signature header is missing")
-        signed_at = timestamped.check(body, signature, secrets, now, tolerance)
+        signed_at = verified_time(request, self.brand)
         envelope = request.json()
         id, type = envelope.get("id"), envelope.get("type")
         if not (isinstance(id, str) and isinstance(type, str) and "data" in envelope):
@@ -75,9 +71,30 @@ class TimestampedFormat(WireFormat):
             id=id,
             type=type,
             data=envelope["data"],
-            idempotency_key=headers.get("x-idempotency-key") or id,
-            signed_at=_envelope.signing_time(signed_at),
+            idempotency_key=request.headers.get("x-idempotency-key") or id,
+            signed_at=signed_at,
             created=_envelope.optional_time(envelope.get("created")),
             summary=_envelope.optional_text(envelope.get("summary")),
-            delivery_id=headers.get(f"{brand}-delivery-id"),
+            delivery_id=request.headers.get(f"{self.brand.lower()}-delivery-id"),
         )
+
+    def receive_raw(self, request: Incoming) -> ReceivedEvent:
+        signed_at = verified_time(request, self.brand)
+        id = request.headers.get(f"{self.brand.lower()}-event-id") or None
+        return ReceivedEvent(
+            id=id,
+            type=None,
+            data=request.body,
+            idempotency_key=request.headers.get("x-idempotency-key") or id,
+            signed_at=signed_at,
+            delivery_id=request.headers.get(f"{self.brand.lower()}-delivery-id"),
+        )
+
+
+def verified_time(request: Incoming, brand: str) -> datetime:
+    """Verify a request's `<brand>-Signature`, and return when it was signed."""
+    body, headers, secrets, now, tolerance = request
+    signature = headers.get(f"{brand.lower()}-signature")
+    if signature is None:
+        raise VerificationError("malformed", f"the {brand}-Signature header is missing")
+    return _envelope.signing_time(timestamped.check(body, signature, secrets, now, tolerance))
