@@ -175,10 +175,17 @@ def worker_memory(measure, rig, backend, name):
 
 
 @contextlib.contextmanager
-def started(rounds):
-    with tempfile.TemporaryDirectory() as folder, postgres.cluster() as cluster:
+def with_receiver(postgres_url, rounds, hosts=0):
+    """A rig with a folder and a receiver of its own."""
+    with tempfile.TemporaryDirectory() as folder:
         command = (sys.executable, "-m", "tests.benchmarks.receiver", Path(folder, "ca.pem"))
-        with running(*command, stdin=subprocess.PIPE) as receiver:
+        with running(*command, str(hosts), stdin=subprocess.PIPE) as receiver:
             plain, tls = receiver.stdout.readline().split()
             urls = f"http://127.0.0.1:{plain}", f"https://127.0.0.1:{tls}"
-            yield Rig(Path(folder), *urls, cluster.url(), rounds)
+            yield Rig(Path(folder), *urls, postgres_url, rounds)
+
+
+@contextlib.contextmanager
+def started(rounds):
+    with postgres.cluster() as cluster, with_receiver(cluster.url(), rounds) as rig:
+        yield rig

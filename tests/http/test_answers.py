@@ -1,15 +1,19 @@
 """Real sockets, and receivers that misbehave."""
 
 import asyncio
+import contextlib
 import gzip
+import itertools
+import os
 import socket
-import threading
+import struct
 import time
 
 import pytest
 
 from hookpost import receive
-from tests.support.processes import free_port, until
+from tests.http.conftest import send
+from tests.support.processes import free_port, run_python
 from tests.support.server import answer, hang
 
 
@@ -55,6 +59,16 @@ def test_connections_are_used_again(live, server):
         (b"HTTP/1.1 103 Early\r\n\r\nHTTP/1.1 100 Go\r\n\r\n" + answer(201), 201),
         (b"HTTP/1.1 204 None\r\n\r\n", 204),
         (answer(200, b"", b"X-Long: " + b"x" * 20_000), 200),
+        (answer(200, b"ok", b"Content-Length: 2"), 200),
+        (b"HTTP/1.0 200\nServer: bare line feeds\nContent-Length: 0\n\n", 200),
+        (answer(200, b"", b"X-Folded: a", b" b", b"X-Space : c"), 200),
+        (answer(200, b"", *(b"X-%d: a" % n for n in range(500))), 200),
+        (answer(200, b"", b"X-Long: " + b"x" * 70_000), 200),
+        (b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n0\r\nA: b\r\n\r\n", 200),
+        (answer(200, b"0\r\n\r\n", b"Transfer-Encoding: chunked"), 200),
+        (answer(401, b"", b"WWW-Authenticate: Negotiate", b"WWW-Authenticate: Basic"), 401),
+        (answer(407), 407),
+        (answer(417), 417),
         (answer(200, b"not gzip", b"Content-Encoding: gzip"), 200),
         (answer(200, b"a", b"Content-Type: text/plain; charset=rot13"), 200),
         (answer(302, b"", b"Location: http://[bad"), 302),
@@ -62,7 +76,7 @@ def test_connections_are_used_again(live, server):
         (b"HTTP/1.1 204 None\r\n\r\nbody", 204),
         (b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\nnot a chunk\r\n", 200),
     ],
-    ids=range(10),
+    ids=itertools.count(),
 )
 def test_the_status_alone_decides(attempt, reply, status):
     row = attempt(reply)
@@ -139,20 +153,75 @@ async def dripping(request, writer):
 def test_one_deadline_covers_the_whole_attempt(attempt, reply, reads):
     row = attempt(reply, "x" * 8_000_000, reads=reads, timeout=0.4, max_payload_bytes=10**7)
     assert row.error.startswith("timeout")
+    assert 400 <= row.duration_ms < 800
     assert (row.status, row.response_status, row.response_body) == ("failed", None, None)
 
 
-def test_an_answer_counts_even_if_the_request_was_not_read(attempt):
-    row = attempt(answer(413), "x" * 8_000_000, reads=False, max_payload_bytes=10**7)
-    assert row.response_status == 413
+def test_the_deadline_does_not_start_again_with_each_step(live, serve, names):
+    async def slow(request, writer):
+        await asyncio.sleep(0.4)
+        return answer()
+
+    names["customer.test"] = lambda: time.sleep(0.4) or ["127.0.0.1"]
+    row = send(live(timeout=0.6), f"http://customer.test:{serve(slow).port}")
+    assert row.error.startswith("timeout")
+
+
+@pytest.mark.parametrize("status", [200, 413])
+def test_an_answer_counts_even_if_the_request_was_not_read(attempt, status):
+    row = attempt(answer(status), "x" * 8_000_000, reads=False, timeout=1, max_payload_bytes=10**7)
+    assert row.response_status == status
 
 
 async def closing(request, writer):
     writer.close()
 
 
+async def aborting(request, writer):
+    writer.transport.abort()
+
+
+async def resetting(request, writer):
+    linger = struct.pack("ii", 1, 0)
+    writer.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, linger)
+    writer.transport.abort()
+
+
+async def half_a_head(request, writer):
+    writer.write(b"HTTP/1.1 100 Go\r\n\r\nHTTP/1.1 200 OK\r\nServer: x\r\n")
+    writer.close()
+
+
+@pytest.mark.parametrize("die", [closing, aborting, resetting])
+@pytest.mark.parametrize("size", [1, 900_000])
+@pytest.mark.parametrize("secure", [False, True])
+def test_a_reused_connection_that_dies_unanswered_is_tried_again_at_once(
+    live, serve, serve_tls, ca_file, die, size, secure
+):
+    async def reply(request, writer):
+        return await die(request, writer) if len(server.requests) == 2 else answer()
+
+    server, hooks = (serve_tls if secure else serve)(reply), live(ca_file=ca_file)
+    hooks.create_webhook(server.url)
+    hooks.send("a", 1)
+    [row] = hooks.send("a", "x" * size)
+    assert (row.attempt, row.status) == (1, "success")
+    assert [request.connection for request in server.requests] == [1, 1, 2]
+    assert server.requests[2].body == server.requests[1].body
+
+
 @pytest.mark.parametrize(
-    ("reply", "kind"), [(b"not http\r\n\r\n", "protocol"), (closing, "connection")]
+    ("reply", "kind"),
+    [
+        (b"not http\r\n\r\n", "protocol"),
+        (answer(200, b"ok", b"Content-Length: 3"), "protocol"),
+        (answer(200, b"", b"X: " + b"x" * 400_000), "protocol"),
+        (answer(200, b"", *[b"X: " + b"x" * 1000] * 400), "protocol"),
+        (closing, "connection"),
+        (resetting, "connection"),
+        (half_a_head, "protocol"),
+    ],
+    ids=itertools.count(),
 )
 def test_no_answer_is_named_by_its_kind(attempt, reply, kind):
     assert attempt(reply).error.startswith(kind)
@@ -180,63 +249,52 @@ def test_cookies_and_proxy_variables_are_ignored(live, serve, monkeypatch):
     assert proxy.connections == 0
 
 
-@pytest.fixture
-def names(monkeypatch):
-    """A resolver that knows only what the test puts here: a list of addresses, or an Event."""
-    known = {}
-
-    def getaddrinfo(host, port, *_):
-        if isinstance(found := known.get(host.decode()), threading.Event):
-            found.wait(30)
-        if not isinstance(found, list):
-            raise socket.gaierror(socket.EAI_NONAME, "unknown")
-        return [(socket.AF_INET, socket.SOCK_STREAM, 6, "", (address, port)) for address in found]
-
-    monkeypatch.setattr("hookpost._http.resolver.socket.getaddrinfo", getaddrinfo)
-    return known
+def test_custom_headers_and_the_path_go_as_they_were_given(live, server):
+    headers = {"user-agent": "Shop/1", "Accept": "text/plain", "X-Empty": "", "Cookie": "a=b"}
+    row = send(live(), f"{server.url}/a/%2e%2e//b?c=[1]", headers=headers)
+    [request] = server.requests
+    assert request.path == "/a/%2e%2e//b?c=[1]"
+    assert {name: request.headers[name.lower()] for name in headers} == headers
+    assert sorted(map(str.lower, row.request_headers)) == sorted(request.headers)
 
 
-@pytest.mark.parametrize("count", [1, 2])
-def test_a_name_that_comes_to_resolve_to_loopback_is_blocked(dispatcher, server, names, count):
-    hooks = dispatcher(allow_http=True)
-    hooks.create_webhook(f"http://customer.test:{server.port}/")
-    names["customer.test"] = ["127.0.0.1"] * count
-    assert hooks.send("a", 1)[0].error.startswith("blocked")
-    assert server.connections == 0
+def test_a_large_body_is_sent_without_asking_first(live, server):
+    hooks = live(max_payload_bytes=10**7)
+    hooks.create_webhook(server.url)
+    hooks.send("a", "x" * 2_000_000)
+    assert "expect" not in server.requests[0].headers
 
 
-@pytest.mark.parametrize("options", [{"allow_networks": ()}, {"allow_http": False}])
-def test_a_worker_applies_its_own_policy_to_stored_urls(live, storage, server, options):
-    live(storage).create_webhook(server.url)
-    assert live(storage, **options).send("a", 1)[0].error.startswith("blocked")
-    assert server.connections == 0
+def test_a_program_that_the_host_starts_inherits_no_connection(live, server):
+    def inheritable():
+        found = set()
+        for descriptor in range(4096):
+            with contextlib.suppress(OSError):
+                found |= {descriptor} if os.get_inheritable(descriptor) else set()
+        return found
+
+    hooks, before = live(), inheritable()
+    assert send(hooks, server.url).status == "success"
+    assert inheritable() <= before
 
 
-def test_a_name_with_a_dead_and_a_live_address_is_delivered(live, server, names):
-    with socket.socket() as dead:
-        dead.bind(("127.0.0.2", server.port))
-        names["customer.test"] = ["127.0.0.2", "127.0.0.1"]
-        hooks = live()
-        hooks.create_webhook(f"http://customer.test:{server.port}/")
-        assert hooks.send("a", 1)[0].status == "success"
-
-
-def test_a_failed_look_up_is_retried(live, names):
-    hooks = live()
-    hooks.create_webhook("http://unknown.test/")
-    [row] = hooks.send("a", 1)
-    assert row.error.startswith("dns")
-    assert row.next_retry_at is not None
-
-
-def test_look_ups_that_hang_time_out_and_hold_up_no_other(live, server, names):
-    hooks, release = live(timeout=2), threading.Event()
-    for n in range(60):
-        names[f"slow{n}.test"] = release
-        hooks.create_webhook(f"http://slow{n}.test/")
-    names["quick.test"] = ["127.0.0.1"]
-    hooks.create_webhook(f"http://quick.test:{server.port}/")
-    rows = hooks.send("a", 1)
-    release.set()
-    assert sorted((row.error or "ok")[:7] for row in rows) == ["ok"] + ["timeout"] * 60
-    until(lambda: all(thread.name != "hookpost-dns" for thread in threading.enumerate()))
+def test_a_forked_child_leaves_the_connections_of_its_parent_alone(serve_tls, ca_file, tmp_path):
+    code = """
+        import gc, os, sys
+        from hookpost import Dispatcher, SQLiteStorage
+        from tests.support.hooks import LOOPBACK
+        hooks = Dispatcher(SQLiteStorage(sys.argv[1]), ca_file=sys.argv[2], **LOOPBACK)
+        hooks.create_webhook(sys.argv[3])
+        hooks.send("a", "parent")
+        if (pid := os.fork()) == 0:
+            hooks.send("a", "child")
+            hooks.close()
+            del hooks
+            gc.collect()
+            sys.exit()
+        assert os.waitpid(pid, 0)[1] == 0
+        hooks.send("a", "parent")
+    """
+    server = serve_tls()
+    run_python(code, tmp_path / "hooks.db", ca_file, server.url)
+    assert [request.connection for request in server.requests] == [1, 2, 1]

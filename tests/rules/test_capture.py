@@ -1,4 +1,6 @@
+import gzip
 import json
+import zlib
 
 import httpx
 import pytest
@@ -79,3 +81,36 @@ def test_any_response_is_kept_within_the_caps_with_no_part_of_a_secret(
     assert len(row.response_body.encode()) <= 40
     assert len(headers) <= 60
     assert "Z" not in row.response_body + headers
+
+
+RUSSIAN = "Внутренняя ошибка сервера"
+
+
+@pytest.mark.parametrize(
+    ("content", "header", "logged"),
+    [
+        (gzip.compress(RUSSIAN.encode()), ("Content-Encoding", "gzip"), RUSSIAN),
+        (zlib.compress(b"down"), ("Content-Encoding", "deflate"), "down"),
+        (b"plain after all", ("Content-Encoding", "gzip"), "plain after all"),
+        (gzip.compress(TOKEN.encode()), ("Content-Encoding", "gzip"), "[REDACTED]"),
+        (bytes(range(100, 256)), ("Content-Encoding", "br"), "[not text]"),
+        (RUSSIAN.encode("cp1251"), ("Content-Type", 'text/html;Charset="Windows-1251"'), RUSSIAN),
+        (RUSSIAN.encode("cp1251"), ("Content-Type", "text/html"), "[not text]"),
+        ("障害".encode("shift_jis"), ("Content-Type", "text/html; charset=Shift_JIS"), "障害"),
+        (TOKEN.encode("utf-16"), ("Content-Type", "text/xml; charset=utf-16"), "[REDACTED]"),
+        (b"caf\xe9 is closed", ("Content-Type", "text/html; charset=idna"), "caf\ufffd is closed"),
+    ],
+    ids=range(10),
+)
+def test_a_body_is_readable_or_marked_as_not_text(hooks, receiver, secret, content, header, logged):
+    assert respond(hooks, receiver, content, [header]).response_body == logged
+
+
+def test_a_body_that_breaks_off_within_a_secret_shows_none_of_it(hooks, receiver, secret):
+    class BreaksOff(httpx.AsyncByteStream):
+        async def __aiter__(self):
+            yield f"got {secret[:-1]}".encode()
+            raise httpx.ReadError("gone")
+
+    receiver.respond(httpx.Response(200, stream=BreaksOff()))
+    assert hooks.send("a", 1)[0].response_body == "got [REDACTED]"

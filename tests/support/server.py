@@ -13,6 +13,14 @@ class Request(NamedTuple):
     headers: dict
     body: bytes
     at: float
+    reader: asyncio.StreamReader
+    """What follows the request on its connection."""
+    connection: int
+    """Counts the server's connections from 1."""
+    client: str | None
+    """The name in the client's certificate."""
+    resumed: bool
+    """Whether the connection resumed a TLS session."""
 
     @property
     def path(self):
@@ -32,15 +40,22 @@ async def hang(*_):
     await asyncio.sleep(120)
 
 
+def _tls_facts(tls):
+    certificate = tls and tls.getpeercert()
+    client = certificate["subjectAltName"][0][1] if certificate else None
+    return client, bool(tls and tls.session_reused)
+
+
 class Server:
     """`reply` is bytes, or an async function of the request and the writer that returns some."""
 
-    def __init__(self, reply=None, *, tls=None, host="127.0.0.1", reads=True):
+    def __init__(self, reply=None, *, tls=None, host="127.0.0.1", reads=True, greeting=b""):
         self.reply = reply or answer()
         self.requests = []
         self.connections = 0
         self._options = {"host": host, "port": 0, "ssl": tls, "backlog": 1024}
         self._reads = reads
+        self._greeting = greeting
 
     def __enter__(self):
         started = threading.Event()
@@ -67,14 +82,17 @@ class Server:
 
     async def _connection(self, reader, writer):
         self.connections += 1
+        peer = (self.connections, *_tls_facts(writer.get_extra_info("ssl_object")))
         gone = (OSError, asyncio.IncompleteReadError, asyncio.CancelledError)
         with contextlib.closing(writer), contextlib.suppress(*gone):
+            writer.write(self._greeting)
             while not writer.is_closing():
                 line, *fields = (await reader.readuntil(b"\r\n\r\n")).decode().strip().split("\r\n")
                 pairs = (field.partition(":") for field in fields)
                 headers = {name.lower(): value.strip() for name, _, value in pairs}
                 size = int(headers.get("content-length", 0)) if self._reads else 0
-                request = Request(line, headers, await reader.readexactly(size), time.monotonic())
+                body = await reader.readexactly(size)
+                request = Request(line, headers, body, time.monotonic(), reader, *peer)
                 self.requests.append(request)
                 reply = self.reply
                 writer.write((await reply(request, writer) if callable(reply) else reply) or b"")

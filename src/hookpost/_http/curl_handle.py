@@ -1,5 +1,6 @@
 """One libcurl handle, which carries one exchange after another."""
 
+import errno
 import math
 import os
 import socket
@@ -25,7 +26,6 @@ _CONNECTION_ERRORS = (
     pycurl.E_SEND_ERROR,
     pycurl.E_SEND_FAIL_REWIND,
     pycurl.E_RECV_ERROR,
-    pycurl.E_GOT_NOTHING,
 )
 _OWN_ERRORS = (
     pycurl.E_FAILED_INIT,
@@ -49,6 +49,7 @@ class Handle:
         self._head_lines: list[bytes] = []
         self._refusal: Failure | None = None
         self._dialled = False
+        self._original: socket.socket | None = None
         for option, value in self._settings().items():
             self.curl.setopt(option, value)
 
@@ -57,7 +58,6 @@ class Handle:
         settings: dict[int, object] = {
             pycurl.PROTOCOLS: pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS,
             pycurl.HTTP_VERSION: pycurl.CURL_HTTP_VERSION_1_1,
-            pycurl.PATH_AS_IS: True,
             pycurl.NOSIGNAL: True,
             # Empty values keep libcurl from reading the environment's proxy variables.
             pycurl.PROXY: "",
@@ -71,7 +71,7 @@ class Handle:
             pycurl.TCP_KEEPALIVE: True,
             pycurl.HEADERFUNCTION: self._head_lines.append,
             pycurl.WRITEFUNCTION: self._on_body,
-            pycurl.SOCKOPTFUNCTION: _keep_from_children,
+            pycurl.SOCKOPTFUNCTION: self._on_socket,
         }
         if options.proxy is None:
             settings[pycurl.OPENSOCKETFUNCTION] = self._open_socket
@@ -117,13 +117,16 @@ class Handle:
     def unload(self) -> None:
         """Let go of the request's body, which may be large."""
         del self.exchange
+        self._close_original()
         self.curl.setopt(pycurl.POSTFIELDS, b"")
 
     def _change_route(self, route: Route) -> None:
         curl, last = self.curl, self._route
         self._route = None
-        curl.setopt(pycurl.URL, route.url)
+        # Given as part of the URL, the path would have its escapes rewritten.
+        curl.setopt(pycurl.REQUEST_TARGET, route.request_target)
         if last is None or route.peer is not last.peer:
+            curl.setopt(pycurl.URL, route.origin)
             curl.unsetopt(pycurl.SHARE)
             curl.setopt(pycurl.SHARE, route.peer.share)
         if route.client_cert:
@@ -151,13 +154,28 @@ class Handle:
         if not self._options.addresses.admits(str(peer.addr[0])):
             self._refusal = self._refusal or failures.not_public(origin)
             return pycurl.SOCKET_BAD
+        self._close_original()
         try:
-            opened = socket.socket(peer.family, peer.socktype, peer.protocol)
+            self._original = socket.socket(peer.family, peer.socktype, peer.protocol)
         except OSError as error:
             self._refusal = failures.connection(origin, error.errno)
             return pycurl.SOCKET_BAD
+        # pycurl now copies the socket. If `_on_socket` is not called next, the copy failed.
+        self._refusal = failures.connection(origin, errno.EMFILE)
+        return self._original
+
+    def _on_socket(self, descriptor: int, purpose: int) -> int:
         self._dialled = True
-        return opened
+        self._close_original()
+        if sys.platform != "win32":
+            # Unlike the original, the copy would be inherited by programs that the host starts.
+            os.set_inheritable(descriptor, False)
+        return pycurl.SOCKOPT_OK
+
+    def _close_original(self) -> None:
+        if self._original is not None:
+            self._original.close()
+            self._original = None
 
     def read_head(self) -> None:
         """Give the exchange its status and headers, if the final head came whole.
@@ -182,7 +200,7 @@ class Handle:
             self.exchange.status = status
             self.exchange.answer_headers = final_head
 
-    def proxy_failure(self, code: int) -> Failure | None:
+    def proxy_failure(self) -> Failure | None:
         """What went wrong at the proxy, if anything did."""
         tunnel_status = self.curl.getinfo(pycurl.HTTP_CONNECTCODE)
         if tunnel_status in (401, 407) or (self.exchange.status == 407 and not tunnel_status):
@@ -205,17 +223,12 @@ class Handle:
             return failures.of_sender(f"libcurl failed: {pycurl.easy_strerror(code)}")
         if code in _TLS_ERRORS or (code in _CONNECTION_ERRORS and " alert " in message):
             return failures.tls(origin, message)
-        if code in _CONNECTION_ERRORS:
+        if code == pycurl.E_GOT_NOTHING:
+            return failures.connection(origin, None)
+        if code in _CONNECTION_ERRORS and "Too large" not in message:
             return failures.connection(origin, self.curl.getinfo(pycurl.OS_ERRNO))
         if code == pycurl.E_OPERATION_TIMEDOUT:
             return failures.timeout(origin)
         if code == pycurl.E_COULDNT_RESOLVE_HOST:
             return failures.unknown_name(origin)
         return failures.not_http(origin)
-
-
-def _keep_from_children(descriptor: int, purpose: int) -> int:
-    """pycurl copies the socket that it is given, and a copy would outlive an `exec`."""
-    if sys.platform != "win32":
-        os.set_inheritable(descriptor, False)
-    return pycurl.SOCKOPT_OK

@@ -5,6 +5,7 @@ import functools
 import attrs
 import pycurl
 
+from hookpost._http.options import HttpOptions
 from hookpost._http.target import Target
 from hookpost.records import ClientCert
 
@@ -25,7 +26,9 @@ class Peer:
 
 @attrs.frozen(repr=False, eq=False)
 class Route:
-    url: bytes
+    origin: str
+    request_target: bytes
+    """What stands after POST in the request line."""
     is_tls: bool
     header_lines: list[bytes]
     peer: Peer
@@ -33,8 +36,8 @@ class Route:
 
 
 class Routes:
-    def __init__(self, default_cert: ClientCert | None) -> None:
-        self._default_cert = default_cert
+    def __init__(self, options: HttpOptions) -> None:
+        self._options = options
         self._peer = functools.lru_cache(_REMEMBERED)(_new_peer)
         self.to = functools.lru_cache(_REMEMBERED)(self._new_route)
 
@@ -42,20 +45,25 @@ class Routes:
         own_cert = _own_cert(target)
         given = {name.lower() for name in target.headers}
         unwanted = [f"{name}:".encode() for name in _UNWANTED if name.lower() not in given]
+        is_tls = target.url.scheme == "https"
+        # A proxy that reads the request needs the whole URL.
+        prefix = target.origin.encode() if self._options.proxy and not is_tls else b""
         return Route(
-            url=target.origin.encode() + target.url.raw_path,
-            is_tls=target.url.scheme == "https",
+            origin=target.origin,
+            request_target=prefix + target.url.raw_path,
+            is_tls=is_tls,
             header_lines=header_lines(target.headers) + unwanted,
             peer=self._peer(target.origin, own_cert),
-            client_cert=own_cert or self._default_cert,
+            client_cert=own_cert or self._options.client_cert,
         )
 
 
 def header_lines(headers: dict[str, str]) -> list[bytes]:
     # To libcurl, a semicolon in place of the colon stands for an empty value.
     texts = [f"{name}: {value}" if value else f"{name};" for name, value in headers.items()]
-    lines = "\n".join(texts).encode().splitlines()
-    if len(lines) != len(headers):
+    text = "\n".join(texts)
+    lines = text.encode().split(b"\n")
+    if len(lines) != len(headers) or "\r" in text:
         raise ValueError("a header holds a line break")
     return lines
 

@@ -41,7 +41,7 @@ class CurlWire:
         self._multi.setopt(pycurl.M_MAX_TOTAL_CONNECTIONS, budget)
         self._sockets = Sockets(self._multi)
         self._resolver = Resolver(self._sockets.wake)
-        self._routes = Routes(options.client_cert)
+        self._routes = Routes(options)
         self._files = contextlib.ExitStack()
         # This call imports modules, which the loop's thread must not do: a fork could catch it.
         self._certifi_path = certifi.where()
@@ -68,7 +68,10 @@ class CurlWire:
         for curl, code, message in failed:
             self._finish(self._handles[curl], code, message)
         for exchange, found in self._resolver.finished():
-            self._go_on(exchange, found)
+            try:
+                self._go_on(exchange, found)
+            except Exception as error:
+                self._fail(exchange, failures.unexpected(error))
         ended, self._ended = self._ended, []
         return ended
 
@@ -128,7 +131,7 @@ class CurlWire:
         exchange = handle.exchange
         handle.read_head()
         exchange.complete = code == pycurl.E_OK
-        if self._options.proxy and (failure := handle.proxy_failure(code)):
+        if self._options.proxy and (failure := handle.proxy_failure()):
             exchange.status, exchange.failure = None, failure
         elif exchange.status is None:
             exchange.failure = handle.failure(code, message)

@@ -4,6 +4,7 @@ import contextlib
 import enum
 import logging
 import threading
+import time
 from collections.abc import Callable, Sequence
 from queue import Empty, SimpleQueue
 
@@ -15,6 +16,7 @@ from hookpost._http.sender import Sender
 from hookpost._http.transport_wire import TransportWire
 
 _CLOSING_SECONDS = 2
+_AFTER_A_FAULT_SECONDS = 0.05
 _logger = logging.getLogger("hookpost")
 
 
@@ -69,30 +71,38 @@ class RequestLoop:
 
     def _run(self) -> None:
         while not self._ended:
-            try:
-                self._sender.work()
-                self._read_inbox()
-            except Exception as error:
-                _logger.exception("the requests in flight could not be completed")
-                failure = failures.unexpected(error)
-                self._sender.end_all(Reply(None, str(failure), sender_fault=True))
+            if not self._guarded(self._sender.work):
+                # A fault that repeats must not take the whole processor.
+                time.sleep(_AFTER_A_FAULT_SECONDS)
             if replies := self._sender.take_replies():
                 self._hand_in(replies)
+            while not self._ended and not self._inbox.empty():
+                self._obey(self._inbox.get())
+        if replies := self._sender.take_replies():
+            self._hand_in(replies)
         self._turn_away()
         try:
             self._wire.close()
         except Exception as error:
             _logger.warning("closing the transport raised %s", type(error).__name__)
 
-    def _read_inbox(self) -> None:
-        while not self._ended and not self._inbox.empty():
-            message = self._inbox.get()
-            if isinstance(message, _Order):
-                self._sender.end_all()
-                self._ended = message is _Order.END
-            else:
-                for request in message:
-                    self._sender.start(request)
+    def _obey(self, message: Sequence[Request] | _Order) -> None:
+        if isinstance(message, _Order):
+            self._guarded(self._sender.abandon)
+            self._ended = message is _Order.END
+        else:
+            for request in message:
+                self._guarded(self._sender.start, request)
+
+    def _guarded(self, step: Callable[..., None], *arguments: object) -> bool:
+        """Take a step, and say whether it went well. A fault leaves no request unanswered."""
+        try:
+            step(*arguments)
+        except Exception as error:
+            _logger.exception("the requests in flight could not be completed")
+            self._sender.fail_all(failures.unexpected(error))
+            return False
+        return True
 
     def _turn_away(self) -> None:
         """Answer the requests that came too late to be made."""

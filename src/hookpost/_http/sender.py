@@ -1,5 +1,6 @@
 """An attempt from request to reply, whichever wire carries it: policy, token, deadline, capture."""
 
+import contextlib
 import functools
 import time
 
@@ -58,7 +59,9 @@ class Sender:
     def work(self) -> None:
         """Wait for the wire until the next deadline, and deal with all that has ended."""
         for exchange in self._wire.wait(0 if self._replies else self._seconds_left()):
-            self._conclude(self._on_wire.pop(exchange), exchange)
+            # An exchange may have been abandoned just after it ended.
+            if attempt := self._on_wire.pop(exchange, None):
+                self._conclude(attempt, exchange)
         while self._seconds_left() == 0:
             # Of the attempts that wait for one token, the oldest has the request for it.
             attempt = next(iter(self._attempts))
@@ -66,15 +69,25 @@ class Sender:
             exchange.failure = exchange.failure or failures.timeout(exchange.target.origin)
             self._conclude(attempt, exchange)
 
-    def end_all(self, reply: Reply = LOST) -> None:
-        """End every attempt now. Those that have no status yet get this reply."""
+    def abandon(self) -> None:
+        """End every attempt now. Those that have no status yet are lost."""
         self._awaiting_token.clear()
         for attempt in list(self._attempts):
             exchange = self._cut_off(attempt) if attempt.exchange else None
             if exchange and exchange.status is not None and not attempt.asking_for:
                 self._conclude(attempt, exchange)
             else:
-                self._reply(attempt, reply)
+                self._reply(attempt, LOST)
+
+    def fail_all(self, failure: Failure) -> None:
+        """Start afresh after a fault in this package, which may have left any state behind."""
+        for exchange in self._on_wire:
+            with contextlib.suppress(Exception):
+                self._wire.cut_off(exchange)
+        self._on_wire.clear()
+        self._awaiting_token.clear()
+        for attempt in list(self._attempts):
+            self._fail(attempt, failure)
 
     def take_replies(self) -> list[tuple[str, Reply]]:
         replies, self._replies = self._replies, []
