@@ -34,6 +34,7 @@ nav:
       - migrating.md
       - deployment.md
       - operations.md
+      - networks.md
       - backends.md
   - Look-up:
       - guarantees.md

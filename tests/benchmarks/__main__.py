@@ -2,12 +2,24 @@
 
 import argparse
 
-from tests.benchmarks import delivering, managing, operating, publishing, receiving, rig, scaling
+from tests.benchmarks import (
+    connecting,
+    delivering,
+    managing,
+    operating,
+    publishing,
+    receiving,
+    rig,
+    scaling,
+)
 
 MEASURES = {
     measure.__name__: measure
     for measure in (
         delivering.sqlite,
+        connecting.handshakes,
+        connecting.many_hosts,
+        connecting.oauth2,
         delivering.postgres,
         delivering.slow,
         delivering.team,

@@ -1,6 +1,7 @@
 """The alternatives, each doing what a team would write: sign the body and POST it from a task."""
 
 import asyncio
+import contextlib
 import hashlib
 import hmac
 import json
@@ -18,10 +19,10 @@ def signed(data):
     return body, {"Content-Type": "application/json", "Signature": f"t={now},v1={digest}"}
 
 
-def _huey(rig, *, fsync):
+def huey_app(rig, name, *, fsync):
     from huey import SqliteHuey
 
-    huey = SqliteHuey(filename=str(rig.folder / rig.new_name()), fsync=fsync, results=False)
+    huey = SqliteHuey(filename=str(rig.folder / name), fsync=fsync, results=False)
     pool = urllib3.PoolManager(maxsize=4, ca_certs=rig.ca, retries=False, timeout=15)
 
     @huey.task(retries=9)
@@ -32,11 +33,25 @@ def _huey(rig, *, fsync):
     return huey, deliver
 
 
+def _consumer(huey):
+    return huey.create_consumer(workers=4, worker_type="thread", periodic=False)
+
+
+@contextlib.contextmanager
+def huey_consuming(rig, name):
+    consumer = _consumer(huey_app(rig, name, fsync=False)[0])
+    consumer.start()
+    try:
+        yield
+    finally:
+        consumer.stop(graceful=True)
+
+
 def huey_deliveries(rig, url, count, size=1024):
-    huey, deliver = _huey(rig, fsync=False)
+    huey, deliver = huey_app(rig, rig.new_name(), fsync=False)
     for n in range(count):
         deliver(f"{url}/{n % 7}", payload(n, size))
-    consumer = huey.create_consumer(workers=4, worker_type="thread", periodic=False)
+    consumer = _consumer(huey)
     before, started = rig.arrivals()[0], time.monotonic()
     consumer.start()
     ended = rig.await_arrivals(before + count)
@@ -45,7 +60,7 @@ def huey_deliveries(rig, url, count, size=1024):
 
 
 def huey_enqueues(rig, count, size=1024):
-    _, deliver = _huey(rig, fsync=True)
+    _, deliver = huey_app(rig, rig.new_name(), fsync=True)
     payloads = [payload(n, size) for n in range(count)]
     return count / seconds(lambda: [deliver(rig.http, data) for data in payloads])
 

@@ -4,7 +4,7 @@ import ssl
 import pytest
 import trustme
 
-from hookpost.records import ClientCert
+from hookpost import ClientCert
 
 
 def send(hooks, url, **options):

@@ -70,7 +70,7 @@ def test_the_authorities_are_parsed_once(live, serve_tls, ca_file, monkeypatch, 
         yield str(bundle)
 
     bundle = tmp_path / "bundle.pem"
-    monkeypatch.setattr("hookpost._http.trust.as_file", as_file)
+    monkeypatch.setattr("hookpost._values.memory_file.holding", as_file)
     hooks = live(ca_file=ca_file)
     assert send(hooks, serve_tls().url).status == "success"
     bundle.unlink()

@@ -15,6 +15,7 @@ from hookpost._http.exchange import Exchange
 from hookpost._http.failures import Failure
 from hookpost._http.options import HttpOptions
 from hookpost._http.resolver import Found, Resolver
+from hookpost._values import memory_file
 
 # libcurl visits each idle connection once a second, so more would cost more than they save.
 _MOST_CONNECTIONS = 4096
@@ -115,7 +116,8 @@ class CurlWire:
         if self._authorities_path is None and (
             content := trust.authorities(self._certifi_path, self._options.extra_authorities)
         ):
-            self._authorities_path = self._files.enter_context(trust.as_file(content))
+            # libcurl parses a single file once, and any other source for each connection.
+            self._authorities_path = self._files.enter_context(memory_file.holding(content))
         return self._authorities_path
 
     def _finish(self, handle: Handle, code: int, message: str) -> None:

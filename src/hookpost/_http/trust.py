@@ -4,8 +4,6 @@ import contextlib
 import os
 import re
 import ssl
-import tempfile
-from collections.abc import Iterator
 from pathlib import Path
 
 from hookpost._values import limits
@@ -50,22 +48,6 @@ def authorities(certifi_path: str, extra: bytes) -> bytes:
         with contextlib.suppress(FileNotFoundError, PermissionError):
             contents.append(path.read_bytes())
     return _certificates_in(b"\n".join(contents))
-
-
-@contextlib.contextmanager
-def as_file(content: bytes) -> Iterator[str]:
-    """A path to these bytes. libcurl parses one file once, and any other source per connection."""
-    if hasattr(os, "memfd_create") and os.path.isdir("/proc/self/fd"):
-        # A file in memory needs no writable disk, and no cleaner of old files can remove it.
-        with open(os.memfd_create("hookpost-authorities"), "wb") as file:
-            file.write(content)
-            file.flush()
-            yield f"/proc/self/fd/{file.fileno()}"
-    else:
-        with tempfile.TemporaryDirectory(prefix="hookpost-") as folder:
-            path = Path(folder, "authorities.pem")
-            path.write_bytes(content)
-            yield str(path)
 
 
 def _certificates_in(content: bytes) -> bytes:

@@ -2,10 +2,8 @@
 
 import re
 import ssl
-import tempfile
-from pathlib import Path
 
-from hookpost._values import checks, limits
+from hookpost._values import checks, limits, memory_file
 from hookpost._webhooks import urls
 from hookpost._webhooks.addresses import AddressPolicy
 from hookpost.errors import InvalidInputError
@@ -102,10 +100,7 @@ def _blocks(text: str, kind: str) -> list[str]:
 
 
 def _check_pair(cert: str, key: str) -> None:
-    # The standard library reads a key only from a file.
-    with tempfile.TemporaryDirectory(prefix="hookpost-") as folder:
-        path = Path(folder, "pair.pem")
-        path.write_bytes((cert + key).encode("ascii", errors="replace"))
+    with memory_file.holding((cert + key).encode("ascii", errors="replace")) as path:
         try:
             ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_cert_chain(path, password="")
         except ssl.SSLError as error:
