@@ -227,6 +227,22 @@ def test_no_answer_is_named_by_its_kind(attempt, reply, kind):
     assert attempt(reply).error.startswith(kind)
 
 
+def test_a_whole_pool_of_dead_connections_fails_no_attempt(live, serve):
+    async def reply(request, writer):
+        if request.data == "late" and request.connection <= 20:
+            return await resetting(request, writer)
+        await asyncio.sleep(0.1)
+        return answer()
+
+    server, hooks = serve(reply), live()
+    for tenant in ["many"] * 20 + ["one"]:
+        hooks.create_webhook(server.url, tenant=tenant)
+    hooks.send("a", "early", tenant="many")
+    assert server.connections == 20
+    assert hooks.send("a", "late", tenant="one")[0].status == "success"
+    assert len(server.requests) <= 20 + 7
+
+
 def test_a_closed_port_is_a_connection_error(live):
     hooks = live()
     hooks.create_webhook(f"http://127.0.0.1:{free_port()}/")

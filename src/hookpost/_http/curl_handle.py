@@ -21,12 +21,8 @@ _CONNECTION_SECONDS = 900
 _LONGEST_CONNECT_SECONDS = 2_000_000
 _BLANK_LINES = (b"\r\n", b"\n")
 _TLS_ERRORS = (pycurl.E_SSL_CONNECT_ERROR, pycurl.E_PEER_FAILED_VERIFICATION)
-_CONNECTION_ERRORS = (
-    pycurl.E_COULDNT_CONNECT,
-    pycurl.E_SEND_ERROR,
-    pycurl.E_SEND_FAIL_REWIND,
-    pycurl.E_RECV_ERROR,
-)
+_DROPPED = (pycurl.E_SEND_ERROR, pycurl.E_SEND_FAIL_REWIND, pycurl.E_RECV_ERROR)
+_CONNECTION_ERRORS = (pycurl.E_COULDNT_CONNECT, *_DROPPED)
 _OWN_ERRORS = (
     pycurl.E_FAILED_INIT,
     pycurl.E_NOT_BUILT_IN,
@@ -100,6 +96,7 @@ class Handle:
             self._change_route(route)
         curl.setopt(pycurl.HTTPHEADER, header_lines(exchange.headers) + route.header_lines)
         curl.setopt(pycurl.POSTFIELDS, exchange.body)
+        curl.setopt(pycurl.FRESH_CONNECT, exchange.needs_new_connection)
         if addresses:
             listed = ",".join(f"[{one}]" if ":" in one else one for one in addresses)
             # The plus sign lets the entry expire.
@@ -199,6 +196,12 @@ class Handle:
         if final_head is not None:
             self.exchange.status = status
             self.exchange.answer_headers = final_head
+
+    def met_only_dead_connections(self, code: int) -> bool:
+        """libcurl tries again when a reused connection dies unanswered, but only five times."""
+        return (
+            code in _DROPPED and not self._head_lines and not self.curl.getinfo(pycurl.NUM_CONNECTS)
+        )
 
     def proxy_failure(self) -> Failure | None:
         """What went wrong at the proxy, if anything did."""

@@ -123,11 +123,16 @@ class CurlWire:
     def _finish(self, handle: Handle, code: int, message: str) -> None:
         exchange = handle.exchange
         if code in _NEEDS_LOOK_UP and not handle.was_given_addresses and not self._options.proxy:
+            self._release(handle)
             self._look_up(exchange)
+        elif handle.met_only_dead_connections(code) and not exchange.needs_new_connection:
+            self._release(handle)
+            exchange.needs_new_connection = True
+            self._transfer(exchange, None)
         else:
             self._read(handle, code, message)
+            self._release(handle)
             self._ended.append(exchange)
-        self._release(handle)
 
     def _read(self, handle: Handle, code: int, message: str) -> None:
         exchange = handle.exchange

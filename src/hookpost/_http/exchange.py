@@ -17,6 +17,7 @@ class Exchange:
     """Whether the body was read to its end."""
     failure: Failure | None = None
     """Why there is no status."""
+    needs_new_connection = False
 
     def __init__(self, target: Target, headers: dict[str, str], body: bytes, enough: int) -> None:
         self.target = target
