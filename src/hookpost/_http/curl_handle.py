@@ -103,8 +103,6 @@ class Handle:
             curl.setopt(
                 pycurl.RESOLVE, [f"+{exchange.target.host}:{exchange.target.port}:{listed}"]
             )
-        elif self.was_given_addresses:
-            curl.unsetopt(pycurl.RESOLVE)
         self.was_given_addresses = bool(addresses)
         self.exchange = exchange
         self._head_lines.clear()

@@ -9,7 +9,8 @@ from hookpost._http.options import HttpOptions
 from hookpost._http.target import Target
 from hookpost.records import ClientCert
 
-_REMEMBERED = 16_384
+# A peer with its sessions holds about 10 KB of memory.
+_REMEMBERED = 8192
 # libcurl would add these by itself. A name with no value stops it.
 _UNWANTED = ("Accept", "Expect")
 

@@ -17,8 +17,8 @@ from hookpost._http.options import HttpOptions
 from hookpost._http.resolver import Found, Resolver
 from hookpost._values import memory_file
 
-# libcurl visits each idle connection once a second, so more would cost more than they save.
-_MOST_CONNECTIONS = 4096
+# An idle TLS connection holds about 90 KB of memory.
+_MOST_CONNECTIONS = 2048
 _NEEDS_LOOK_UP = (pycurl.E_COULDNT_RESOLVE_HOST, pycurl.E_ABORTED_BY_CALLBACK)
 
 
