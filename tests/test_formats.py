@@ -6,7 +6,7 @@ import standardwebhooks
 import stripe
 from cloudevents.core.bindings.http import HTTPMessage, from_http_event
 
-from hookpost import ConflictError, InvalidInputError, VerificationError, receive, sign, verify
+from hookpost import InvalidInputError, VerificationError, receive, sign, verify
 from hookpost.formats import (
     CloudEventsFormat,
     Sha256Format,
@@ -166,8 +166,6 @@ def test_a_worker_with_the_wrong_format_sends_and_loses_nothing(fake, clock, rec
     assert wrong.drain() == 1
     assert not wrong.stats().healthy
     assert "their format is timestamped" in caplog.text
-    with pytest.raises(ConflictError, match="format"):
-        wrong.replay(next(right.deliveries(status="pending")).id)
     clock.advance(30)
     assert right.drain() == 10
     assert history(right) == [(1, "success")] * 11

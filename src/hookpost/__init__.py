@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING
 from hookpost._values.lazy import lazy_names
 from hookpost.errors import (
     ConflictError,
+    DeletedError,
+    ForbiddenError,
     HookpostError,
     InvalidInputError,
     NotFoundError,
@@ -17,12 +19,18 @@ if TYPE_CHECKING:
     from hookpost._queue.retries import RetryPolicy
     from hookpost.receiving import receive
     from hookpost.records import (
+        Activity,
+        Alert,
+        AlertKind,
         ClientCert,
         DeliveryStatus,
         Event,
         EventType,
         NewEvent,
         OAuth2,
+        Outcome,
+        OutcomeState,
+        Page,
         ReceivedEvent,
         Stats,
         Webhook,
@@ -39,8 +47,9 @@ else:
             "hookpost._queue.retries": "RetryPolicy",
             "hookpost.receiving": "receive",
             "hookpost.records": (
-                "DeliveryStatus Event NewEvent ReceivedEvent Stats Webhook WebhookDelivery "
-                "WebhookState ClientCert EventType OAuth2"
+                "Activity Alert AlertKind ClientCert DeliveryStatus Event EventType NewEvent "
+                "OAuth2 Outcome OutcomeState Page ReceivedEvent Stats Webhook WebhookDelivery "
+                "WebhookState"
             ),
             "hookpost.signing": "sign verify",
             "hookpost.storage": "MemoryStorage SQLiteStorage",
@@ -48,18 +57,26 @@ else:
     )
 
 __all__ = [
+    "Activity",
+    "Alert",
+    "AlertKind",
     "ClientCert",
     "ConflictError",
+    "DeletedError",
     "DeliveryStatus",
     "Dispatcher",
     "Event",
     "EventType",
+    "ForbiddenError",
     "HookpostError",
     "InvalidInputError",
     "MemoryStorage",
     "NewEvent",
     "NotFoundError",
     "OAuth2",
+    "Outcome",
+    "OutcomeState",
+    "Page",
     "ReceivedEvent",
     "RetryPolicy",
     "SQLiteStorage",

@@ -24,6 +24,18 @@ class NotFoundError(HookpostError, LookupError):
     """No such record exists, or it belongs to another tenant."""
 
 
+class DeletedError(NotFoundError):
+    """The webhook was deleted. A tenant's view says so only of that tenant's own."""
+
+
+class ForbiddenError(HookpostError):
+    """Only the host may do this, and not its customer. `field` names the argument, if any."""
+
+    def __init__(self, message: str, field: str | None = None) -> None:
+        super().__init__(message)
+        self.field = field
+
+
 class ConflictError(HookpostError):
     """The call contradicts what is stored."""
 

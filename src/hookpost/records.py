@@ -1,23 +1,32 @@
 """The frozen records that hookpost hands to its host."""
 
 import json
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 from enum import StrEnum
 from functools import cached_property
-from typing import Any
+from typing import Any, Generic, TypeVar
 from uuid import UUID
 
 import attrs
 
 from hookpost._values import times
 
+T = TypeVar("T")
+
+_NOT_JSON = {"json": False}
+
 
 class WebhookState(StrEnum):
-    """`paused` queues deliveries and holds them. `disabled` queues nothing."""
+    """`paused` queues deliveries and holds them. `disabled` queues nothing.
+
+    `suspended` acts as `disabled`, but only the host sets or lifts it.
+    """
 
     ACTIVE = "active"
     PAUSED = "paused"
     DISABLED = "disabled"
+    SUSPENDED = "suspended"
 
 
 class DeliveryStatus(StrEnum):
@@ -28,6 +37,36 @@ class DeliveryStatus(StrEnum):
     FAILED = "failed"
 
 
+class OutcomeState(StrEnum):
+    """What became of one event at one webhook."""
+
+    DELIVERED = "delivered"
+    PENDING = "pending"
+    """Queued, scheduled or in flight, and not yet failed."""
+    RETRYING = "retrying"
+    FAILED = "failed"
+    """Out of retries."""
+    CANCELLED = "cancelled"
+    """Called back by `cancel`."""
+    MISSED = "missed"
+    """It matches, but its work was never queued or was ended, as by disabling."""
+    NOT_SUBSCRIBED = "not_subscribed"
+    """The webhook's patterns or filter leave it out, or the webhook is younger."""
+
+
+class AlertKind(StrEnum):
+    """Why `on_alert` is called."""
+
+    FAILING = "failing"
+    """The webhook has had only failures for 30 minutes, three at least."""
+    RECOVERED = "recovered"
+    """Its first success after `failing`."""
+    EXHAUSTED = "exhausted"
+    """An event has no success at the webhook, and no attempt left."""
+    DISABLED = "disabled"
+    """A worker disabled the webhook, which ended all its work."""
+
+
 def _as_json(record: attrs.AttrsInstance) -> dict[str, Any]:
     def plain(value: object) -> object:
         if isinstance(value, datetime):
@@ -36,7 +75,8 @@ def _as_json(record: attrs.AttrsInstance) -> dict[str, Any]:
             return str(value)
         return list(value) if isinstance(value, tuple) else value
 
-    return {name: plain(value) for name, value in attrs.asdict(record, recurse=False).items()}
+    fields = [field for field in attrs.fields(type(record)) if field.metadata != _NOT_JSON]
+    return {field.name: plain(getattr(record, field.name)) for field in fields}
 
 
 @attrs.frozen
@@ -81,7 +121,7 @@ class Webhook:
 
     id: UUID
     url: str
-    """Without any `user:password@`."""
+    """Without any `user:password@`. It is only the origin where no key decrypts the rest."""
     events: tuple[str, ...]
     tenant: str | None
     state: WebhookState
@@ -97,6 +137,16 @@ class Webhook:
     disabled_reason: str | None
     created_at: datetime
     updated_at: datetime
+    filter: dict[str, Any] | None = attrs.field(default=None, hash=False)
+    format: str | None = None
+    """A name from `Dispatcher(formats=…)`, or `None` for the default."""
+    auth: dict[str, str | None] | None = attrs.field(default=None, hash=False)
+    """The `token_url`, `client_id` and `scope` of its OAuth2 login."""
+    has_client_cert: bool = False
+    grace_until: datetime | None = None
+    """Until then the secret that was replaced signs too."""
+    missed_since: datetime | None = None
+    """Events from then on may still be owed. A `recover` that covers them clears it."""
 
     def to_dict(self) -> dict[str, Any]:
         """The fields as JSON values."""
@@ -113,6 +163,8 @@ class NewEvent:
     summary: str | None = attrs.field(default=None, kw_only=True)
     dedupe_key: str | int | UUID | None = attrs.field(default=None, kw_only=True)
     order_key: str | int | UUID | None = attrs.field(default=None, kw_only=True)
+    tags: str | Iterable[str] = attrs.field(default=(), kw_only=True)
+    deliver_at: datetime | None = attrs.field(default=None, kw_only=True)
 
 
 @attrs.frozen
@@ -126,13 +178,20 @@ class Event:
     dedupe_key: str | None
     order_key: str | None
     created_at: datetime
-    data_json: bytes = attrs.field(repr=False)
+    data_json: bytes = attrs.field(repr=False, metadata=_NOT_JSON)
     """The data as it was serialised, once, by `publish`."""
+    tags: tuple[str, ...] = ()
+    deliver_at: datetime | None = None
+    cancelled_at: datetime | None = None
 
     @cached_property
     def data(self) -> Any:
         """The data as a receiver reads it."""
         return json.loads(self.data_json)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields as JSON values, without the data."""
+        return _as_json(self)
 
 
 @attrs.frozen
@@ -165,10 +224,58 @@ class WebhookDelivery:
     """`replay_of`, `response_body_truncated` and `response_headers_truncated`, where they apply."""
     created_at: datetime
     updated_at: datetime
+    event_type: str = attrs.field(default="", metadata=_NOT_JSON)
+    event_summary: str = attrs.field(default="", repr=False, metadata=_NOT_JSON)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields as JSON values, without the event's type and summary."""
+        return _as_json(self)
+
+
+@attrs.frozen
+class Outcome:
+    """The fate of one event at one webhook."""
+
+    webhook_id: UUID
+    state: OutcomeState
+    attempts: int
+    """How many have started, replays included."""
+    next_retry_at: datetime | None
 
     def to_dict(self) -> dict[str, Any]:
         """The fields as JSON values."""
         return _as_json(self)
+
+
+@attrs.frozen
+class Alert:
+    """What `on_alert` gets. A call that is repeated has the same `id`."""
+
+    id: UUID
+    kind: AlertKind
+    webhook: Webhook
+    """As it is when the call is made."""
+    event_id: UUID | None
+    """The event, for `exhausted`."""
+    created_at: datetime
+
+
+@attrs.frozen
+class Activity:
+    """The attempts that ended at one webhook in one hour."""
+
+    hour: datetime
+    successes: int
+    failures: int
+
+
+@attrs.frozen
+class Page(Generic[T]):
+    """Part of a listing. A search's page may be empty, though more follow."""
+
+    data: list[T]
+    next: str | None
+    """Pass it as `before` for the following page. It is `None` only at the end."""
 
 
 @attrs.frozen(kw_only=True)
@@ -190,7 +297,7 @@ class ReceivedEvent:
 class Stats:
     """The queue over all workers, and the health of this process's worker.
 
-    The figures are `None` while the storage cannot be read.
+    The figures are `None` while the storage cannot be read, and estimates past 5,000.
     """
 
     running: bool

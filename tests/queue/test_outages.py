@@ -54,10 +54,11 @@ def test_long_failure_disables_only_with_twenty_in_a_row(
     hooks, began = fake(retry=ONCE), clock()
     webhook, _ = hooks.create_webhook(URL)
     receiver.respond(500)
-    hooks.publish_many(NewEvent("a", n) for n in range(failures - 1))
+    hooks.publish_many(NewEvent("a", n) for n in range(failures - 10))
     hooks.drain()
-    clock.advance(timedelta(days=days))
-    hooks.send("a", 1)
+    for _ in range(10):
+        clock.advance(timedelta(days=days / 10))
+        hooks.send("a", 1)
     webhook = hooks.get_webhook(webhook.id)
     assert (webhook.state, webhook.consecutive_failures, webhook.failing_since) == (
         state,

@@ -17,8 +17,7 @@ from hypothesis.stateful import (
 from tenacity import stop_after_attempt, wait_fixed
 
 from hookpost import ConflictError, Dispatcher, NotFoundError, RetryPolicy, verify
-from hookpost._queue.turns import Turns
-from hookpost._telemetry.health import Health
+from hookpost._worker.scheduler import Scheduler
 from hookpost.testing import FakeClock
 from tests.support.hooks import rows
 
@@ -103,7 +102,7 @@ class Machine(RuleBasedStateMachine):
     @rule()
     def claim_and_die(self):
         # A worker's first half, with nobody to send or record: only the lease is left.
-        Turns(self.hooks._context, Health()).take(any_job=True, wanted=set())
+        Scheduler(self.hooks._database, self.hooks._engine.rules, 250).step(set(), any_job=True)
 
     @rule(pick=picks)
     def replay(self, pick):

@@ -15,23 +15,20 @@ class Broken(MemoryStorage):
         super().__init__()
         self._method, self._replace = method, replace
 
-    def write(self, work, host=None):
+    def write(self, work, host=None, **options):
         def broken(tx):
             setattr(tx, self._method, self._replace(getattr(tx, self._method), tx))
             return work(tx)
 
-        return super().write(broken, host)
+        return super().write(broken, host, **options)
 
 
 FAULTS = {
-    "finish_jobs": lambda real, tx: lambda ids: tx.delete_jobs(ids) or set(ids),
-    "set_next_retry": lambda real, tx: lambda *_: None,
-    "subscribers": lambda real, tx: lambda tenant, patterns: real(tenant, patterns) * 2,
-    "outcomes": lambda real, tx: lambda pairs: [],
+    "set_next_retry": lambda real, tx: lambda *_, **__: None,
+    "log_of": lambda real, tx: lambda pairs: [],
     "list_log": lambda real, tx: lambda match, status, span: real(match, None, span),
-    "add_webhook": lambda real, tx: lambda row: real(row) or True,
     "line_heads": lambda real, tx: lambda lines: [],
-    "delete_events": lambda real, tx: len,
+    "delete_events": lambda real, tx: lambda ids, tags: len(ids),
 }
 
 

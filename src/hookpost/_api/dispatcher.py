@@ -1,61 +1,67 @@
-"""`Dispatcher`: its options, its worker, and its upkeep."""
+"""`Dispatcher`: its options, its views of one tenant, and its upkeep."""
 
+import contextlib
 import os
-import time
-import weakref
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime, timedelta
-from typing import Self
+from functools import partial
 
 import httpx
 
 from hookpost._api import options
+from hookpost._api.base import twin
 from hookpost._api.deliveries import DeliveryMethods
 from hookpost._api.engine import Engine
-from hookpost._api.events import EventMethods
-from hookpost._api.scope import AllTenants, OneTenant
+from hookpost._api.publishing import PublishingMethods
+from hookpost._api.running import RunningMethods
+from hookpost._api.scope import AllTenants, Customer, OneTenant
 from hookpost._api.webhooks import WebhookMethods
+from hookpost._events import erasing, pruning
+from hookpost._events.catalogue import Catalogue
+from hookpost._events.publishing import Publisher
 from hookpost._http.options import HttpOptions
-from hookpost._queue import pruning, webhooks
-from hookpost._queue.context import Context, then_rest
+from hookpost._queue import calls, ending
 from hookpost._queue.retries import RetryPolicy
+from hookpost._queue.rules import Rules
+from hookpost._queue.signing import Signer
+from hookpost._stored.database import Database, then_rest
 from hookpost._values import checks, limits, times
 from hookpost._values.checks import Key
+from hookpost._values.process import PerProcess
 from hookpost._values.times import Duration
 from hookpost._webhooks.addresses import AddressPolicy, Network
 from hookpost._webhooks.credentials import Vault
-from hookpost._webhooks.headers import names_signed_by
-from hookpost._worker import signals
-from hookpost._worker.worker import Worker
+from hookpost._webhooks.formats import Formats
+from hookpost._webhooks.managing import Manager
+from hookpost._webhooks.settings import Settings
+from hookpost._worker.worker import Worker, WorkerOptions
+from hookpost.errors import DeletedError, InvalidInputError
 from hookpost.formats import TimestampedFormat, WireFormat
-from hookpost.formats._protocol import check_format
-from hookpost.records import ClientCert, Stats, Webhook, WebhookDelivery
-from hookpost.storage import Storage
+from hookpost.records import Alert, ClientCert, EventType, Webhook, WebhookDelivery
+from hookpost.storage import EventMatch, Storage
 
 _FORMAT = TimestampedFormat()
 _RETRY = RetryPolicy()
 
 
-class TenantView(WebhookMethods, EventMethods, DeliveryMethods):
+class TenantView(WebhookMethods, PublishingMethods, DeliveryMethods):
     """The webhook, event and delivery methods of a `Dispatcher`, for one tenant.
 
     Another tenant's record is a `NotFoundError`.
     """
 
-    def __init__(self, dispatcher: "Dispatcher", tenant: Key | None) -> None:
-        super().__init__(dispatcher._engine, OneTenant(dispatcher._context, tenant))
-        # The worker's threads end when the dispatcher is collected.
-        self._dispatcher = dispatcher
 
-
-class Dispatcher(WebhookMethods, EventMethods, DeliveryMethods):
+class Dispatcher(WebhookMethods, PublishingMethods, DeliveryMethods, RunningMethods):
     """Stores, signs, sends, retries and logs webhooks. Threads and forked children may share it.
 
-    Every duration is seconds or a `timedelta`.
+    Every duration is seconds or a `timedelta`. Every method that touches the storage has a twin
+    for async hosts, with an `a` in front. A listing's twin is an async iterator.
 
     Args:
         storage: Where webhooks, events and the log are kept.
         format: The envelope and headers on the wire.
+        formats: More formats, by the names that a webhook may choose them with.
+        event_types: The catalogue. With one, an unknown type or pattern is refused.
         retry: When a failed attempt is tried again.
         timeout: One deadline over a whole attempt, from name look-up to the last byte.
         concurrency: Requests in flight, per worker.
@@ -64,8 +70,8 @@ class Dispatcher(WebhookMethods, EventMethods, DeliveryMethods):
         max_payload_bytes: The largest request body.
         max_response_body_bytes: How much of a response's body the log keeps.
         max_response_header_bytes: How much of its headers the log keeps.
-        ca_file: A PEM file of further authorities to trust.
-        client_cert: Offered to every receiver that asks for one.
+        ca_file: A PEM file of authorities to trust beside the usual ones.
+        client_cert: Offered to every receiver that asks for one, and has none of its own.
         proxy: An egress proxy's URL. Proxy variables in the environment are ignored.
         transport: Any async httpx transport. It then owns the dialling, and so the address check.
         clock: Returns an aware datetime, which rules every stored and signed time.
@@ -74,6 +80,7 @@ class Dispatcher(WebhookMethods, EventMethods, DeliveryMethods):
         encryption_keys: Fernet keys for secrets at rest. The first encrypts, and any decrypts.
         on_delivery: Gets each finished `WebhookDelivery`. It may be async.
         on_disabled: Gets the `Webhook` that a worker has disabled. It may be async.
+        on_alert: Gets each `Alert`, and gets it again later if it raises. It may be async.
     """
 
     def __init__(
@@ -81,6 +88,8 @@ class Dispatcher(WebhookMethods, EventMethods, DeliveryMethods):
         storage: Storage,
         *,
         format: WireFormat = _FORMAT,
+        formats: Mapping[str, WireFormat] | None = None,
+        event_types: Iterable[EventType] | None = None,
         retry: RetryPolicy = _RETRY,
         timeout: Duration = 15,
         concurrency: int = 250,
@@ -99,27 +108,30 @@ class Dispatcher(WebhookMethods, EventMethods, DeliveryMethods):
         encryption_keys: str | bytes | Iterable[str | bytes] = (),
         on_delivery: Callable[[WebhookDelivery], object] | None = None,
         on_disabled: Callable[[Webhook], object] | None = None,
+        on_alert: Callable[[Alert], object] | None = None,
     ) -> None:
-        context = Context(
-            storage=options.instance(storage, "storage", Storage, 'like SQLiteStorage("hooks.db")'),
-            now=options.clock_in_micros(clock),
-            format=check_format(format),
-            signed_names=names_signed_by(format),
-            vault=Vault(encryption_keys),
-            addresses=AddressPolicy(allow_http, allow_networks),
+        options.instance(storage, "storage", Storage, 'like SQLiteStorage("hooks.db")')
+        database = Database(storage, options.clock_in_micros(clock))
+        all_formats, catalogue = Formats(format, formats), Catalogue(event_types)
+        vault, addresses = Vault(encryption_keys), AddressPolicy(allow_http, allow_networks)
+        callbacks = options.callbacks(
+            {
+                calls.ON_DELIVERY: on_delivery,
+                calls.ON_DISABLED: on_disabled,
+                calls.ON_ALERT: on_alert,
+            }
+        )
+        rules = Rules(
+            signer=Signer(all_formats, vault),
             retry=options.instance(retry, "retry", RetryPolicy, "a RetryPolicy"),
             timeout=times.to_span(timeout, "timeout", zero=False),
-            concurrency=checks.whole(concurrency, "concurrency", 1, 100_000),
-            max_payload_bytes=checks.whole(
-                max_payload_bytes, "max_payload_bytes", 1, limits.BATCH_BYTES
-            ),
-            retention=options.optional_span(retention, "retention"),
             disable_after=options.optional_span(disable_after, "disable_after"),
+            callbacks=frozenset(callbacks),
         )
         http = HttpOptions.of(
-            addresses=context.addresses,
-            timeout=context.timeout / times.SECOND,
-            concurrency=concurrency,
+            addresses=addresses,
+            timeout=rules.timeout / times.SECOND,
+            concurrency=checks.whole(concurrency, "concurrency", 1, 100_000),
             max_body_bytes=checks.whole(
                 max_response_body_bytes, "max_response_body_bytes", 0, 2**24
             ),
@@ -131,87 +143,44 @@ class Dispatcher(WebhookMethods, EventMethods, DeliveryMethods):
             client_cert=client_cert,
             proxy=proxy,
         )
-        callbacks = (
-            options.function(on_delivery, "on_delivery"),
-            options.function(on_disabled, "on_disabled"),
+        worker_options = WorkerOptions(
+            database=database,
+            rules=rules,
+            http=http,
+            vault=vault,
+            retention=options.optional_span(retention, "retention"),
+            callbacks=callbacks,
         )
-
-        engine = Engine(context, lambda: Worker(context, http, *callbacks))
+        max_bytes = checks.whole(max_payload_bytes, "max_payload_bytes", 1, limits.BATCH_BYTES)
+        settings = Settings(vault, addresses, all_formats, catalogue.check_patterns)
+        engine = Engine(
+            database=database,
+            rules=rules,
+            formats=all_formats,
+            catalogue=catalogue,
+            manager=Manager(database, settings, ending.reopen),
+            publisher=Publisher(database, all_formats.default, catalogue, max_bytes),
+            workers=PerProcess(partial(Worker, worker_options)),
+        )
         super().__init__(engine, AllTenants())
-        weakref.finalize(self, lambda: engine.worker.orphan()).atexit = False
 
     def for_tenant(self, tenant: Key | None) -> TenantView:
-        """A view that reaches only this tenant's webhooks, events and deliveries."""
-        return TenantView(self, tenant)
+        """The host's view of one tenant's webhooks, events and deliveries."""
+        return TenantView(self._engine, OneTenant(self._database, tenant))
 
-    def start(self) -> None:
-        """Start this process's worker in the background."""
-        self._engine.worker.start()
+    def for_customer(self, tenant: Key | None, *, max_webhooks: int = 100) -> TenantView:
+        """The same under the rules for that tenant's own people, as the REST API applies them.
 
-    def stop(self, timeout: Duration | None = None) -> None:
-        """Claim no more, and wait for what is in flight.
-
-        By default every attempt gets its full time. What `timeout` cuts short is recorded as
-        `lost`, and the next worker sends it again at once.
+        They can neither see nor set `metadata`, nor set or lift `suspended`, nor change a
+        suspended webhook, nor create one past `max_webhooks`. They see no event before its
+        `deliver_at`, and not the data of a cancelled event that was never sent.
         """
-        self._engine.worker.stop(_optional_seconds(timeout))
-
-    def run(self) -> None:
-        """Run the worker in the foreground. It returns on SIGINT, SIGTERM or `stop`."""
-        with signals.caught() as signalled:
-            self.start()
-            try:
-                while self._engine.worker.running and not signalled():
-                    time.sleep(0.1)
-            finally:
-                self.stop()
-
-    def drain(self, timeout: Duration | None = None) -> int:
-        """Send until nothing is due, and return the number of attempts made.
-
-        It never waits for a later time. Attempts still in flight at `timeout` finish in the
-        background.
-        """
-        return self._engine.worker.drain(_optional_seconds(timeout))
-
-    async def adrain(self, timeout: Duration | None = None) -> int:
-        """`drain` for async hosts."""
-        return await self._engine.off_loop(lambda: self.drain(timeout))
-
-    def __enter__(self) -> Self:
-        self.start()
-        return self
-
-    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        """A clean exit first sends what is due, for up to `timeout`."""
-        if kind is None:
-            self._engine.worker.finish()
-        else:
-            self.stop()
-
-    async def __aenter__(self) -> Self:
-        return await self._engine.off_loop(self.__enter__)
-
-    async def __aexit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        await self._engine.off_loop(lambda: self.__exit__(kind))
-
-    def close(self) -> None:
-        """Stop the worker and release the storage. It is safe to call again."""
-        if self._context.closed:
-            return
-        self._engine.worker.retire()
-        if threads := self._engine.threads.take():
-            threads.shutdown()
-        self._context.closed = True
-        self._context.storage.close()
-
-    def stats(self) -> Stats:
-        """The backlog over all workers, and whether this process's worker is healthy."""
-        return self._engine.worker.stats()
+        most = checks.whole(max_webhooks, "max_webhooks", 0)
+        return TenantView(self._engine, Customer(self._database, tenant, most))
 
     def prune(self, *, before: datetime) -> int:
         """Delete older events with their log rows, but none with work left. Returns the count."""
-        batches = pruning.batches(self._context, times.to_micros(before, "before"))
+        batches = pruning.batches(self._database, times.to_micros(before, "before"))
         count = 0
         while True:
             with then_rest():
@@ -219,10 +188,23 @@ class Dispatcher(WebhookMethods, EventMethods, DeliveryMethods):
                     return count
                 count += deleted
 
+    def erase_tenant(self, tenant: Key) -> int:
+        """Delete a tenant's webhooks, secrets, events and rows. Returns the count of events."""
+        if tenant is None:
+            raise InvalidInputError("tenant", "is None, which is usually a slip; name the tenant")
+        owner = checks.tenant(tenant)
+        for webhook in self.webhooks(tenant=owner):
+            with contextlib.suppress(DeletedError), then_rest():
+                self._engine.manager.delete(webhook.id.hex, self._scope.check_change)
+        count = erasing.erase_matching(self._database, EventMatch(owner))
+        self._database.write(partial(erasing.forget_tenant, owner))
+        self._database.storage.scrub(thorough=False)
+        return count
+
     def reencrypt(self) -> int:
         """Rewrite every stored secret under the first key. Returns the number of webhooks."""
-        return webhooks.reencrypt(self._context)
+        return self._engine.manager.reencrypt()
 
-
-def _optional_seconds(timeout: Duration | None) -> float | None:
-    return None if timeout is None else times.to_seconds(timeout, "timeout")
+    aprune = twin(prune)
+    aerase_tenant = twin(erase_tenant)
+    areencrypt = twin(reencrypt)

@@ -1,152 +1,155 @@
-"""The methods that publish events and read them back."""
+"""The methods that find, explain, cancel and erase events."""
 
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Iterator
+from datetime import datetime
+from functools import partial
 
-import attrs
-
-from hookpost._api.base import Methods, page
-from hookpost._queue import history, lookups, views
-from hookpost._values import checks, limits
+from hookpost._api.base import (
+    Methods,
+    listing_limit,
+    listing_twin,
+    page_limit,
+    period,
+    search_text,
+    twin,
+)
+from hookpost._events import erasing, tags
+from hookpost._history import events as listings
+from hookpost._history import outcomes as fates
+from hookpost._history import pages
+from hookpost._stored import lookups, views
+from hookpost._values import ids
 from hookpost._values.checks import UNSET, Key, Unset
 from hookpost._values.ids import Id
 from hookpost._webhooks import patterns
 from hookpost.errors import InvalidInputError
-from hookpost.records import Event, NewEvent, WebhookDelivery
+from hookpost.records import Event, EventType, Outcome, Page
+from hookpost.storage import EventMatch, Span, Transaction
 
 
 class EventMethods(Methods):
-    def publish(
-        self,
-        type: str,
-        data: Any,
-        *,
-        tenant: Key | None = None,
-        summary: str | None = None,
-        dedupe_key: Key | None = None,
-        order_key: Key | None = None,
-        connection: Any = None,
-    ) -> Event:
-        """Store an event, and queue one delivery for each matching webhook of its tenant.
-
-        It never waits for a receiver. When it returns, the event survives a power cut.
-
-        Args:
-            type: Such as `order.paid`.
-            data: Any JSON value. Dates, UUIDs, decimals, enums, dataclasses, attrs and pydantic
-                objects encode too.
-            tenant: Whose webhooks get it.
-            summary: One line for people. E-mail addresses in it are redacted.
-            dedupe_key: A second publish with this key and tenant returns the first event and
-                queues nothing. With another type or data it is a `ConflictError`.
-            order_key: Events that share it reach each webhook one at a time, in order.
-            connection: The host's connection or session. The event then commits or rolls back
-                with the host's transaction.
-        """
-        new = self._new(type, data, tenant, summary, dedupe_key, order_key)
-        return self._engine.publish([new], connection)[0].event
-
-    async def apublish(
-        self,
-        type: str,
-        data: Any,
-        *,
-        tenant: Key | None = None,
-        summary: str | None = None,
-        dedupe_key: Key | None = None,
-        order_key: Key | None = None,
-        connection: Any = None,
-    ) -> Event:
-        """`publish` for async hosts. It also takes async connections and sessions."""
-        new = self._new(type, data, tenant, summary, dedupe_key, order_key)
-        return (await self._engine.apublish([new], connection))[0].event
-
-    def publish_many(
-        self, new_events: Iterable[NewEvent], *, connection: Any = None
-    ) -> list[Event]:
-        """Publish all of these events, in order, or none of them."""
-        return [one.event for one in self._engine.publish(self._batch(new_events), connection)]
-
-    async def apublish_many(
-        self, new_events: Iterable[NewEvent], *, connection: Any = None
-    ) -> list[Event]:
-        """`publish_many` for async hosts."""
-        published = await self._engine.apublish(self._batch(new_events), connection)
-        return [one.event for one in published]
-
-    def send(
-        self,
-        type: str,
-        data: Any,
-        *,
-        tenant: Key | None = None,
-        summary: str | None = None,
-        dedupe_key: Key | None = None,
-        order_key: Key | None = None,
-    ) -> list[WebhookDelivery]:
-        """Publish, make this event's first attempts, and return their rows.
-
-        One that a pause, an order or a rate limit holds back is returned pending. Retries are
-        left to a worker. A repeated `dedupe_key` makes no attempt, and so returns no rows.
-        """
-        return self._engine.send(self._new(type, data, tenant, summary, dedupe_key, order_key))
-
-    async def asend(
-        self,
-        type: str,
-        data: Any,
-        *,
-        tenant: Key | None = None,
-        summary: str | None = None,
-        dedupe_key: Key | None = None,
-        order_key: Key | None = None,
-    ) -> list[WebhookDelivery]:
-        """`send` for async hosts."""
-        new = self._new(type, data, tenant, summary, dedupe_key, order_key)
-        return await self._engine.off_loop(lambda: self._engine.send(new))
+    def event_types(self) -> list[EventType]:
+        """The catalogue, with schemas and examples as JSON values."""
+        return list(self._engine.catalogue.types)
 
     def get_event(self, id: Id) -> Event:
         """Return an event, or raise `NotFoundError`."""
         found = self._scope.id("event", id, "id")
-        return views.event(self._context.read(lambda tx: lookups.event(tx, found, content=True)))
+        return self._database.read(
+            lambda tx: self._scope.shown_event(tx, lookups.event(tx, found, content=True))
+        )
 
     def events(
         self,
         *,
         tenant: Key | Unset | None = UNSET,
         type: str | None = None,
+        tag: str | None = None,
+        search: str | None = None,
+        created_at_gte: datetime | None = None,
+        created_at_lt: datetime | None = None,
         limit: int | None = None,
         before: Id | None = None,
     ) -> Iterator[Event]:
-        """List events, newest first. `before` is the id of the last one seen."""
-        folded = None if type is None else patterns.check_type(type).lower()
-        return history.events(
-            self._context, self._scope.filter(tenant), folded, page(limit, before)
-        )
+        """List events, newest first. `before` is the id of the last one seen.
 
-    def _new(
+        `search` finds an event's or a delivery's id, a tag, or text in the summary, in any letter
+        case. Among more than 2,000 events, those with the tag come before those with the text.
+        """
+        match, time = self._match(tenant, type, tag), period(created_at_gte, created_at_lt)
+        page = partial(self._event_page, match, search_text(search), time)
+        return pages.to_the_end(page, _span(before, listing_limit(limit)))
+
+    def event_page(
         self,
-        type: str,
-        data: Any,
-        tenant: Key | None,
-        summary: str | None,
-        dedupe_key: Key | None,
-        order_key: Key | None,
-    ) -> NewEvent:
-        return NewEvent(
-            type,
-            data,
-            tenant=self._scope.tenant(tenant) or None,
-            summary=summary,
-            dedupe_key=dedupe_key,
-            order_key=order_key,
+        *,
+        tenant: Key | Unset | None = UNSET,
+        type: str | None = None,
+        tag: str | None = None,
+        search: str | None = None,
+        created_at_gte: datetime | None = None,
+        created_at_lt: datetime | None = None,
+        limit: int = 25,
+        before: Id | None = None,
+    ) -> Page[Event]:
+        """One page of `events`, for a bounded amount of work."""
+        match, time = self._match(tenant, type, tag), period(created_at_gte, created_at_lt)
+        page = self._event_page(match, search_text(search), time, _span(before, page_limit(limit)))
+        return Page(page.data, page.next and listings.shown_cursor(page.next))
+
+    def outcomes(self, event_id: Id) -> list[Outcome]:
+        """What became of an event at each webhook of its tenant, newest webhook first."""
+        found = self._scope.id("event", event_id, "event_id")
+        return self._database.read(lambda tx: fates.of(tx, lookups.event(tx, found, content=True)))
+
+    def cancel(self, event_id: Id) -> Event:
+        """End an event's queued work and retries for good, and return the event.
+
+        An attempt that is in flight may still arrive.
+        """
+        found = self._scope.id("event", event_id, "event_id")
+        row = erasing.cancel(self._database, self._engine.rules, found)
+        self._engine.worker.wake_callbacks()
+        return views.event(row)
+
+    def erase(
+        self,
+        *,
+        tag: str | None = None,
+        tenant: Key | Unset | None = UNSET,
+        event_id: Id | None = None,
+    ) -> int:
+        """Cancel the events with this tag, or this one event, then delete them with their rows.
+
+        A tag is matched exactly, and on a `Dispatcher` it needs its `tenant`. Returns the count.
+        """
+        if (tag is None) == (event_id is None):
+            raise InvalidInputError("tag", "or event_id must be given, but not both")
+        match = self._match(tenant, None, tag)
+        if event_id is not None:
+            count = self._erase_one(event_id, match.tenant)
+        elif match.tenant is None:
+            raise InvalidInputError("tenant", "must be given with a tag, which tenants may share")
+        else:
+            count = erasing.erase_matching(self._database, match)
+        if count:
+            self._database.storage.scrub(thorough=False)
+        return count
+
+    aget_event = twin(get_event)
+    aevents = listing_twin(events)
+    aevent_page = twin(event_page)
+    aoutcomes = twin(outcomes)
+    acancel = twin(cancel)
+    aerase = twin(erase)
+
+    def _match(self, tenant: object, type: str | None, tag: str | None) -> EventMatch:
+        checked_tag = None if tag is None else tags.check_tag(tag)
+        return EventMatch(
+            tenant=self._scope.filter(tenant),
+            type=None if type is None else patterns.check_type(type).lower(),
+            tag=checked_tag,
+            folded_tag=checked_tag and tags.key_of(checked_tag),
+            due_by=self._scope.due_by(),
         )
 
-    def _batch(self, new_events: object) -> list[NewEvent]:
-        batch = checks.items(new_events, "new_events", limits.BATCH)
-        for place, new in enumerate(batch):
-            if not isinstance(new, NewEvent):
-                raise InvalidInputError("new_events", f"must hold NewEvents; item {place} is not")
-            if (tenant := self._scope.tenant(new.tenant) or None) != new.tenant:
-                batch[place] = attrs.evolve(new, tenant=tenant)
-        return batch
+    def _event_page(
+        self, match: EventMatch, search: str | None, time: Span, span: Span
+    ) -> Page[Event]:
+        def read(tx: Transaction) -> Page[Event]:
+            page = listings.page(tx, match, search, time, span)
+            return Page([self._scope.shown_event(tx, row) for row in page.data], page.next)
+
+        return self._database.read(read)
+
+    def _erase_one(self, event_id: Id, tenant: str | None) -> int:
+        """An erasure may be asked for twice, so what is not there counts as none."""
+        found = ids.parse(event_id, "event_id")
+        rows = self._database.read(lambda tx: tx.events([found], content=False))
+        if any(tenant in (None, row.tenant) for row in rows):
+            return erasing.erase(self._database, [found])
+        return 0
+
+
+def _span(before: Id | None, limit: int) -> Span:
+    return Span(ids.FIRST, ids.LAST if before is None else listings.parse_cursor(before), limit)

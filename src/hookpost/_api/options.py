@@ -1,7 +1,7 @@
 """Checks for those of the dispatcher's options that are objects."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import datetime
 from typing import TypeVar
 
@@ -18,7 +18,7 @@ def instance(value: T, field: str, kind: type, example: str) -> T:
 
 
 def function(value: T, field: str) -> T:
-    if value is not None and not callable(value):
+    if not callable(value):
         raise InvalidInputError(field, f"must be a function, not {type(value).__name__}")
     return value
 
@@ -32,3 +32,9 @@ def clock_in_micros(clock: Callable[[], datetime] | None) -> Callable[[], int]:
         return lambda: time.time_ns() // 1000
     times.to_micros(function(clock, "clock")(), "clock")
     return lambda: times.to_micros(clock(), "clock")
+
+
+def callbacks(
+    given: Mapping[str, Callable[..., object] | None],
+) -> dict[str, Callable[..., object]]:
+    return {name: function(value, name) for name, value in given.items() if value is not None}

@@ -1,15 +1,22 @@
-"""Whose records a caller may reach. Every tenant check is here."""
+"""Whose records a caller may reach, and what it may do with them. Every such check is here."""
 
-from hookpost._queue import lookups
-from hookpost._queue.context import Context
+import attrs
+
+from hookpost._history import outcomes
+from hookpost._stored import lookups, views
+from hookpost._stored.database import Database
 from hookpost._values import checks, ids
 from hookpost._values.checks import UNSET
-from hookpost.errors import InvalidInputError
-from hookpost.storage import Transaction
+from hookpost._webhooks.settings import Given
+from hookpost.errors import ForbiddenError, InvalidInputError
+from hookpost.records import Event, Webhook, WebhookState
+from hookpost.storage import EventRow, Transaction, WebhookRow
 
 
 class AllTenants:
-    """Turns a caller's tenants and ids into their stored forms."""
+    """The host's own scope. It turns a caller's tenants and ids into their stored forms."""
+
+    most_webhooks: int | None = None
 
     def tenant(self, given: object) -> str:
         """The tenant of something new."""
@@ -23,10 +30,29 @@ class AllTenants:
         """The id of a webhook, an event or a delivery."""
         return ids.parse(given, field)
 
+    def due_by(self) -> int | None:
+        """Events that are scheduled past this time are hidden."""
+        return None
+
+    def check_settings(self, given: Given) -> None:
+        """Raise if the caller may not give these."""
+
+    def check_change(self, webhook: WebhookRow) -> None:
+        """Raise if the caller may not change this webhook."""
+
+    def shown_webhook(self, webhook: Webhook) -> Webhook:
+        return webhook
+
+    def shown_event(self, tx: Transaction, row: EventRow) -> Event:
+        return views.event(row)
+
+    def shown_deliveries(self, tx: Transaction, loaded: list[views.Loaded]) -> list[views.Loaded]:
+        return loaded
+
 
 class OneTenant(AllTenants):
-    def __init__(self, context: Context, tenant: object) -> None:
-        self._context = context
+    def __init__(self, database: Database, tenant: object) -> None:
+        self._database = database
         self._tenant = checks.tenant(tenant)
 
     def tenant(self, given: object) -> str:
@@ -40,13 +66,56 @@ class OneTenant(AllTenants):
     def id(self, kind: str, given: object, field: str) -> str:
         id = ids.parse(given, field)
         # A record's tenant never changes, so this check cannot go stale.
-        if self._context.read(lambda tx: _owner(tx, kind, id)) != self._tenant:
+        if not self._database.read(lambda tx: self._may_reach(tx, kind, id)):
             raise lookups.missing(kind, id)
         return id
 
+    def _may_reach(self, tx: Transaction, kind: str, id: str) -> bool:
+        if kind == "webhook":
+            return lookups.webhook(tx, id, or_deleted=True).tenant == self._tenant
+        event_id = lookups.delivery(tx, id).event_id if kind == "delivery" else id
+        events = tx.events([event_id], content=False)
+        return any(event.tenant == self._tenant and self._is_due(event) for event in events)
 
-def _owner(tx: Transaction, kind: str, id: str) -> str:
-    if kind == "event":
-        return lookups.event(tx, id, content=False).tenant
-    webhook_id = lookups.delivery(tx, id).webhook_id if kind == "delivery" else id
-    return lookups.webhook(tx, webhook_id, or_deleted=True).tenant
+    def _is_due(self, event: EventRow) -> bool:
+        due_by = self.due_by()
+        return due_by is None or event.deliver_at is None or event.deliver_at <= due_by
+
+
+class Customer(OneTenant):
+    """A tenant's own callers, from whom the host keeps some things."""
+
+    def __init__(self, database: Database, tenant: object, most_webhooks: int) -> None:
+        super().__init__(database, tenant)
+        self.most_webhooks = most_webhooks
+
+    def due_by(self) -> int:
+        return self._database.now()
+
+    def check_settings(self, given: Given) -> None:
+        if "metadata" in given:
+            raise ForbiddenError("metadata is not yours to set; leave it out", "metadata")
+        if str(given.get("state")).strip().lower() == WebhookState.SUSPENDED:
+            raise ForbiddenError("only staff may suspend a webhook; disable it instead", "state")
+
+    def check_change(self, webhook: WebhookRow) -> None:
+        if webhook.state == WebhookState.SUSPENDED:
+            raise ForbiddenError("this webhook is suspended, and only staff may change it")
+
+    def shown_webhook(self, webhook: Webhook) -> Webhook:
+        return attrs.evolve(webhook, metadata={})
+
+    def shown_event(self, tx: Transaction, row: EventRow) -> Event:
+        event = views.event(row)
+        return attrs.evolve(event, data_json=b"null") if _is_withheld(tx, row) else event
+
+    def shown_deliveries(self, tx: Transaction, loaded: list[views.Loaded]) -> list[views.Loaded]:
+        shown = []
+        for one in loaded:
+            if one.event is not None and self._is_due(one.event):
+                shown.append(one._replace(body=None) if _is_withheld(tx, one.event) else one)
+        return shown
+
+
+def _is_withheld(tx: Transaction, event: EventRow) -> bool:
+    return event.cancelled_at is not None and not outcomes.was_sent(tx, event.id)

@@ -1,55 +1,75 @@
 """A host's new event, checked and put in its envelope."""
 
+import json
+from typing import NamedTuple
 from uuid import UUID
 
 from hookpost._events.summary import summarise
-from hookpost._values import checks, ids, payload
-from hookpost._values.times import to_datetime
+from hookpost._events.tags import check_tags
+from hookpost._queue import bodies
+from hookpost._values import checks, ids, limits, payload, times
 from hookpost._webhooks import patterns
 from hookpost.errors import InvalidInputError
 from hookpost.formats import WireFormat
 from hookpost.records import Event, NewEvent
-from hookpost.storage._rows import EventRow
+from hookpost.storage import EventRow
+
+
+class Draft(NamedTuple):
+    event: Event
+    row: EventRow
 
 
 def draft(
-    id: str, new: NewEvent, format: WireFormat, limit: int, trace: str | None
-) -> tuple[Event, EventRow]:
+    id: str, new: NewEvent, tenant: str, format: WireFormat, limit: int, trace: str | None
+) -> Draft:
+    """`tenant` is the stored form of the event's, and `limit` is on the bytes of its body."""
     type = patterns.check_type(new.type)
-    tenant = checks.tenant(new.tenant)
-    data = payload.serialise(new.data, "data", limit)
+    now = ids.time_of(id)
+    deliver_at = None if new.deliver_at is None else _check_deliver_at(new, now)
     event = Event(
-        UUID(id),
-        type,
-        tenant or None,
-        summarise(new.summary, type),
-        checks.key(new.dedupe_key, "dedupe_key"),
-        checks.key(new.order_key, "order_key"),
-        to_datetime(ids.time_of(id)),
-        data,
+        id=UUID(id),
+        type=type,
+        tenant=tenant or None,
+        summary=summarise(new.summary, type),
+        dedupe_key=checks.key(new.dedupe_key, "dedupe_key"),
+        order_key=checks.key(new.order_key, "order_key"),
+        created_at=times.to_datetime(now),
+        data_json=payload.serialise(new.data, "data", limit),
+        tags=() if new.tags == () else check_tags(new.tags),
+        deliver_at=times.to_optional_datetime(deliver_at),
     )
-    body = format.body(event)
-    if not isinstance(body, bytes) or not body.lstrip().startswith(b"{"):
-        raise InvalidInputError("format", "must make a body that is a JSON object, as bytes")
+    body = bodies.make(format, event)
     if len(body) > limit:
         raise payload.too_large("data", limit)
-    content, start = _with_data(body, data)
-    return event, EventRow(
+    content, data_start = _with_data(body, event.data_json)
+    row = EventRow(
         id=id,
         tenant=tenant,
         type=type,
         summary=event.summary,
-        format=format.name,
+        format_name=format.name,
         wire_id=format.event_id(event.id),
-        is_ping=0,
+        size=len(body),
+        data_start=data_start,
+        data_end=data_start + len(event.data_json),
+        content=content,
         dedupe_key=event.dedupe_key,
         order_key=event.order_key,
+        tags=json.dumps(event.tags) if event.tags else None,
+        deliver_at=deliver_at,
         trace=trace,
-        size=len(body),
-        data_start=start,
-        data_end=start + len(data),
-        content=content,
     )
+    return Draft(event, row)
+
+
+def _check_deliver_at(new: NewEvent, now: int) -> int:
+    deliver_at = times.to_micros(new.deliver_at, "deliver_at")
+    if new.order_key is not None:
+        raise InvalidInputError("deliver_at", "cannot go with order_key; give one of the two")
+    if deliver_at > now + limits.SCHEDULE_DAYS * times.DAY:
+        raise InvalidInputError("deliver_at", "is more than a year ahead; give an earlier time")
+    return max(deliver_at, 0)
 
 
 def _with_data(body: bytes, data: bytes) -> tuple[bytes, int]:

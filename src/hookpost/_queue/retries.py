@@ -2,6 +2,7 @@
 
 import math
 import random
+import re
 from collections.abc import Callable
 from datetime import UTC
 from email.utils import parsedate_to_datetime
@@ -57,10 +58,20 @@ class RetryPolicy:
         try:
             self.delay(attempt=1, elapsed=0)
         except Exception as error:
-            raise InvalidInputError("retry", f"has a strategy that fails: {error!r}") from error
+            raise InvalidInputError(
+                "retry",
+                f"has a strategy that fails: {error!r}; an attempt's outcome is its status or "
+                "None and never an exception, so one such as wait_exception cannot work",
+            ) from error
 
     def delay(
-        self, *, attempt: int, elapsed: float, status: int | None = None, at_least: float = 0
+        self,
+        *,
+        attempt: int,
+        elapsed: float,
+        status: int | None = None,
+        at_least: float = 0,
+        may_stop: bool = True,
     ) -> float | None:
         """Seconds from a failure to its retry, or `None` if none follows.
 
@@ -69,6 +80,7 @@ class RetryPolicy:
             elapsed: Seconds since the first attempt started.
             status: The response's status, if one came.
             at_least: What the receiver asked for with `Retry-After`.
+            may_stop: Whether to ask the `stop` strategy.
         """
         if status in self.final_statuses:
             return None
@@ -81,14 +93,16 @@ class RetryPolicy:
         if math.isnan(wait):
             raise ValueError("the wait is not a number")
         state.upcoming_sleep = min(max(wait, at_least), limits.SECONDS)
-        return None if self.stop(state) else state.upcoming_sleep
+        return None if may_stop and self.stop(state) else state.upcoming_sleep
 
 
-def retry_after(header: str, now: float) -> float:
+def retry_after(header: str | None, now: float) -> float:
     """The seconds that a `Retry-After` header asks for, up to a day. Junk asks for none."""
+    if not header:
+        return 0
     text = header.strip()
-    if text.isascii() and text.isdigit():
-        return min(float(text), _DAY)
+    if re.fullmatch(r"[0-9]+(\.[0-9]*)?", text):
+        return math.ceil(min(float(text), _DAY))
     try:
         moment = parsedate_to_datetime(text)
         asked = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() - now

@@ -1,107 +1,158 @@
 """Record finished attempts, and schedule or cancel the retries that they bear on."""
 
+from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
 
-from hookpost._queue import lines
-from hookpost._queue.context import Context
+from msgspec.structs import replace
+
+from hookpost._queue import chains, evidence, ordering
+from hookpost._queue.attempts import Result
+from hookpost._queue.locked import Locked, Problem
 from hookpost._queue.retries import RetryPolicy
-from hookpost._rules import chains
-from hookpost._rules.attempts import Result
-from hookpost._telemetry.health import Health
-from hookpost._values.times import SECOND
+from hookpost._values.times import HOUR
 from hookpost._webhooks import states
-from hookpost.storage import Transaction
-from hookpost.storage._rows import JobRow, Lane, LogRow, Pair, WebhookRow
+from hookpost.records import AlertKind
+from hookpost.storage import DELETED, ActivityRow, JobRow, JobState, Lane, LogRow, Pair
 
 
-class Settled(NamedTuple):
-    results: Sequence[Result] = ()
-    rows: Sequence[LogRow] = ()
+def settle(locked: Locked, results: Sequence[Result]) -> tuple[list[Result], list[LogRow]]:
+    """Return the results that counted, and their rows."""
+    tx = locked.tx
+    # An attempt that was given up or erased has no running job, so its result changes nothing.
+    running = tx.finish_jobs([result.attempt.job.id for result in results])
+    results = [result for result in results if result.attempt.job.id in running]
+    if not results:
+        return [], []
+    _weigh(locked, results)
+
+    jobs = [result.attempt.job for result in results]
+    pairs = {job.pair for job in jobs}
+    other_jobs, earlier = tx.jobs_of(pairs), tx.log_of(pairs)
+    won = {result.attempt.job.pair for result in results if result.succeeded}
+    needless = [job for job in other_jobs if job.lane == Lane.RETRY and job.pair in won]
+    tx.delete_jobs([job.id for job in needless])
+    stale = [row.id for row in earlier if row.next_retry_at is not None and row.pair in won]
+    tx.set_next_retry(stale, None, locked.now)
+
+    delivered = won | {row.pair for row in earlier if row.status == "success"}
+    undelivered = [result for result in results if result.attempt.job.pair not in delivered]
+    retries, cut_short = _follow_up(locked, undelivered, {job.pair for job in other_jobs})
+    tx.save_jobs(list(retries.values()))
+
+    rows = []
+    for job, result in zip(jobs, results, strict=True):
+        rows.append(_log_row(result, locked.now, retries.get(job.id), job.id in cut_short))
+    tx.add_log(rows)
+    tx.add_activity(_activity(locked, results))
+    locked.calls.finished(rows)
+    ordering.move_on(tx, jobs + needless)
+    return results, rows
 
 
-class Settler:
-    def __init__(self, context: Context, health: Health) -> None:
-        self._context = context
-        self._health = health
+def _weigh(locked: Locked, results: list[Result]) -> None:
+    """Count each result for or against its webhook, and raise the alerts that follow."""
+    answered_at = locked.now
+    if all(result.reply.status is None for result in results):
+        answered_at = evidence.last_answer(locked.tx)
+    for result in results:
+        before = locked.webhooks[result.attempt.job.webhook_id]
+        webhook = evidence.after(
+            before,
+            result,
+            answered_at=answered_at,
+            disable_after=locked.rules.disable_after,
+            now=locked.now,
+        )
+        if webhook is before:
+            continue
+        if before.alerted and not webhook.alerted:
+            locked.calls.alert(AlertKind.RECOVERED, webhook)
+        elif locked.calls.wants_alerts and evidence.is_due_an_alert(webhook):
+            webhook = replace(webhook, alerted=1)
+            locked.calls.alert(AlertKind.FAILING, webhook)
+        locked.webhooks[webhook.id] = webhook
 
-    def settle(
-        self, tx: Transaction, results: list[Result], webhooks: dict[str, WebhookRow], now: int
-    ) -> Settled:
-        """`webhooks` holds the results' webhooks, locked. Changes to them are left in it."""
-        # An attempt that was given up as lost has no running job, so a late result changes nothing.
-        current = tx.finish_jobs([result.attempt.job.id for result in results])
-        results = [result for result in results if result.attempt.job.id in current]
-        jobs = [result.attempt.job for result in results]
-        won = set()
-        for job, result in zip(jobs, results, strict=True):
-            webhook = webhooks[job.webhook_id]
-            webhooks[webhook.id] = states.after(webhook, result, self._context.disable_after, now)
-            if result.succeeded:
-                won.add(job.pair)
 
-        pairs = {job.pair for job in jobs}
-        other_jobs, outcomes = tx.jobs_of(pairs), tx.outcomes(pairs)
-        needless = [job for job in other_jobs if job.lane == Lane.RETRY and job.pair in won]
-        tx.delete_jobs([job.id for job in needless])
-        stale = [row[0] for row in outcomes if row[3] == "failed" and row[1:3] in won]
-        tx.set_next_retry(stale, None, now)
-
-        succeeded = won | {row[1:3] for row in outcomes if row[3] == "success"}
-        failures = [result for result in results if not result.succeeded]
-        retries = self._retries(failures, succeeded, other_jobs, webhooks, now)
-        tx.save_jobs(list(retries.values()))
-        rows = [
-            chains.log_row(
-                job,
-                result.attempt.event.tenant,
-                "success" if result.succeeded else "failed",
-                result.reply,
-                now=now,
-                ended_at=result.ended_at,
-                next_retry_at=retries[job.id].due_at if job.id in retries else None,
-            )
-            for job, result in zip(jobs, results, strict=True)
-        ]
-        tx.add_log(rows)
-        lines.wake(tx, jobs + needless)
-        return Settled(results, rows)
-
-    def _retries(
-        self,
-        failures: list[Result],
-        succeeded: set[Pair],
-        other_jobs: list[JobRow],
-        webhooks: dict[str, WebhookRow],
-        now: int,
-    ) -> dict[str, JobRow]:
-        busy = {job.pair for job in other_jobs}
-        retries = {}
-        # An event's own chain comes before its replays.
-        for result in sorted(failures, key=lambda result: bool(result.attempt.job.replay_of)):
-            job = result.attempt.job
-            if job.pair in succeeded or not states.is_open(webhooks[job.webhook_id]):
-                continue
-            if retry := chains.retry_of(result, job.pair in busy, self._delay, now):
-                retries[job.id] = retry
-                busy.add(job.pair)
-        return retries
-
-    def _delay(self, result: Result) -> int | None:
+def _follow_up(
+    locked: Locked, failures: list[Result], with_work: set[Pair]
+) -> tuple[dict[str, JobRow], set[str]]:
+    """The retries by the ids of their failed attempts, and the ids of those that may have none."""
+    event_ids = {result.attempt.job.event_id for result in failures}
+    cancelled = {row.id for row in locked.tx.events(event_ids, content=False) if row.cancelled_at}
+    retries: dict[str, JobRow] = {}
+    cut_short: set[str] = set()
+    given_up: dict[Pair, Result] = {}
+    # An event's own chain comes before its replays.
+    for result in sorted(failures, key=lambda result: bool(result.attempt.job.replay_of)):
         job = result.attempt.job
+        webhook = locked.webhooks[job.webhook_id]
+        if job.event_id in cancelled:
+            cut_short.add(job.id)
+        elif not states.is_open(webhook):
+            cut_short.add(job.id)
+            locked.missed(job)
+        elif retry := _retry(locked, result, has_other_work=job.pair in with_work):
+            retries[job.id] = retry
+            with_work.add(job.pair)
+            locked.webhooks[webhook.id] = evidence.awaiting(webhook, retry.due_at)
+            if retry.state == JobState.READY:
+                locked.with_ready_work.add(webhook.id)
+        elif not result.attempt.event.is_ping:
+            given_up[job.pair] = result
+    for pair in given_up.keys() - with_work:
+        job = given_up[pair].attempt.job
+        locked.missed(job)
+        locked.calls.alert(AlertKind.EXHAUSTED, locked.webhooks[job.webhook_id], job.event_id)
+    return retries, cut_short
 
-        def ask(policy: RetryPolicy) -> int | None:
-            seconds = policy.delay(
-                attempt=job.attempt,
-                elapsed=(result.ended_at - (job.began_at or result.ended_at)) / SECOND,
-                status=result.reply.status,
-                at_least=result.retry_after,
-            )
-            return None if seconds is None else round(seconds * SECOND)
 
-        try:
-            return ask(self._context.retry)
-        except Exception:
-            problem = "the retry policy raised, so the default schedule was used"
-            self._health.report("the retry policy", problem, lasts=300, trace=True)
-            return ask(RetryPolicy())
+def _retry(locked: Locked, result: Result, *, has_other_work: bool) -> JobRow | None:
+    try:
+        return chains.retry_of(
+            result, locked.rules.retry, locked.now, has_other_work=has_other_work
+        )
+    except Exception as error:
+        text = "the retry policy raised, so the default schedule was used"
+        locked.problems.append(Problem("the retry policy", text, error))
+        return chains.retry_of(result, RetryPolicy(), locked.now, has_other_work=has_other_work)
+
+
+def _log_row(result: Result, now: int, retry: JobRow | None, cut_short: bool) -> LogRow:
+    job, reply = result.attempt.job, result.reply
+    return LogRow(
+        id=job.id,
+        tenant=job.tenant,
+        webhook_id=job.webhook_id,
+        event_id=job.event_id,
+        attempt=job.attempt,
+        status="success" if result.succeeded else "failed",
+        updated_at=now,
+        request_headers=job.request_headers,
+        replay_of=job.replay_of,
+        sent_format=job.sent_format,
+        delivered_at=result.ended_at,
+        next_retry_at=retry.due_at if retry else None,
+        cut_short=int(cut_short),
+        response_status=reply.status,
+        error=reply.error,
+        duration_ms=reply.duration_ms,
+        response_headers=reply.headers,
+        response_body=reply.body,
+        headers_cut=reply.headers_cut,
+        body_cut=reply.body_cut,
+    )
+
+
+def _activity(locked: Locked, results: list[Result]) -> list[ActivityRow]:
+    counts = Counter(
+        [
+            (result.attempt.job.webhook_id, result.ended_at // HOUR * HOUR, result.succeeded)
+            for result in results
+            if not result.lost
+        ]
+    )
+    return [
+        ActivityRow(id, hour, counts[id, hour, True], counts[id, hour, False])
+        for id, hour in {(id, hour) for id, hour, _ in counts}
+        if locked.webhooks[id].state != DELETED
+    ]

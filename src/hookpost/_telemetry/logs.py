@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from uuid import UUID
 
 from hookpost._webhooks import urls
-from hookpost.storage._rows import LogRow, WebhookRow
+from hookpost.storage import LogRow, WebhookRow
 
 logger = logging.getLogger("hookpost")
 

@@ -3,6 +3,7 @@
 A host that has set it up has imported it, so hookpost imports nothing and needs nothing.
 """
 
+import inspect
 import sys
 import time
 import weakref
@@ -12,11 +13,13 @@ from functools import cache
 from typing import Any
 from uuid import UUID
 
-from hookpost._rules.attempts import Result
-from hookpost._values.times import SECOND
+from hookpost._queue.attempts import Result
+from hookpost._telemetry.logs import logger
 from hookpost.records import Stats
 
+_NANOSECONDS_PER_MS = 1_000_000
 _UNTRACED = nullcontext(None)
+_ADVICE = "explicit_bucket_boundaries_advisory"
 _BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.075, 0.1, 0.25, 0.5, 0.75, 1, 2.5, 5, 7.5, 10)
 
 
@@ -36,36 +39,54 @@ def _tracer() -> Any:
     return _tracer_of(_provider("opentelemetry.trace", "get_tracer_provider"))
 
 
+@contextmanager
+def _harmless() -> Iterator[None]:
+    """A fault in the host's telemetry must never stop an event or a delivery."""
+    try:
+        yield
+    except Exception as error:
+        _log_once(type(error).__name__)
+
+
+@cache
+def _log_once(kind: str) -> None:
+    logger.warning("OpenTelemetry raised %s, so some telemetry is missing", kind, exc_info=True)
+
+
 def publishing(count: int) -> AbstractContextManager[str | None]:
     """A span around a publish. It gives the context to store with the events."""
-    tracer = _tracer()
-    return _publish_span(tracer, count) if tracer else _UNTRACED
+    return _publish_span(count) if "opentelemetry.trace" in sys.modules else _UNTRACED
 
 
 @contextmanager
-def _publish_span(tracer: Any, count: int) -> Iterator[str]:
+def _publish_span(count: int) -> Iterator[str | None]:
     trace = sys.modules["opentelemetry.trace"]
-    attributes = {
-        "messaging.system": "hookpost",
-        "messaging.operation.name": "publish",
-        "messaging.operation.type": "send",
-        "messaging.batch.message_count": count,
-    }
-    with tracer.start_as_current_span(
-        "publish",
-        kind=trace.SpanKind.PRODUCER,
-        attributes=attributes,
+    span = stored = None
+    with _harmless():
+        if tracer := _tracer():
+            attributes = {
+                "messaging.system": "hookpost",
+                "messaging.operation.name": "publish",
+                "messaging.operation.type": "send",
+                "messaging.batch.message_count": count,
+            }
+            span = tracer.start_span("publish", kind=trace.SpanKind.PRODUCER, attributes=attributes)
+            context = span.get_span_context()
+            stored = f"{context.trace_id:x}-{context.span_id:x}-{context.trace_flags:x}"
+    if span is None:
+        yield None
+        return
+    try:
         # An error's text may quote the host's input.
-        record_exception=False,
-        set_status_on_exception=False,
-    ) as span:
-        context = span.get_span_context()
-        try:
-            yield f"{context.trace_id:x}-{context.span_id:x}-{context.trace_flags:x}"
-        except Exception as error:
-            span.set_attribute("error.type", type(error).__name__)
-            span.set_status(trace.StatusCode.ERROR)
-            raise
+        with trace.use_span(span, record_exception=False, set_status_on_exception=False):
+            yield stored
+    except Exception as error:
+        span.set_attribute("error.type", type(error).__name__)
+        span.set_status(trace.StatusCode.ERROR)
+        raise
+    finally:
+        with _harmless():
+            span.end()
 
 
 class Reporter:
@@ -76,6 +97,10 @@ class Reporter:
         self.stats = stats
 
     def finished(self, results: Sequence[Result], now: int) -> None:
+        with _harmless():
+            self._report(results, now)
+
+    def _report(self, results: Sequence[Result], now: int) -> None:
         tracer = _tracer() if results else None
         meters = _meters_of(_provider("opentelemetry.metrics", "get_meter_provider"))
         if meters:
@@ -91,7 +116,7 @@ class Reporter:
 
 
 def _outcome(result: Result) -> dict[str, object]:
-    status, error = result.reply[:2]
+    status, error = result.reply.status, result.reply.error
     outcome: dict[str, object] = {"hookpost.status": "success" if result.succeeded else "failed"}
     if status is not None:
         outcome["http.response.status_code"] = status
@@ -102,7 +127,7 @@ def _outcome(result: Result) -> dict[str, object]:
 
 def _attempt_span(tracer: Any, result: Result, outcome: dict[str, object], now: int) -> None:
     trace = sys.modules["opentelemetry.trace"]
-    job, event, endpoint, _ = result.attempt
+    job, event, request = result.attempt.job, result.attempt.event, result.attempt.request
     attributes = outcome | {
         "http.request.method": "POST",
         "hookpost.delivery.id": str(UUID(job.id)),
@@ -112,10 +137,9 @@ def _attempt_span(tracer: Any, result: Result, outcome: dict[str, object], now: 
     }
     if job.attempt > 1:
         attributes["http.request.resend_count"] = job.attempt - 1
-    if endpoint is not None:
-        url = endpoint.target.url
-        attributes["server.address"] = url.host
-        attributes["server.port"] = url.port or (443 if url.scheme == "https" else 80)
+    if request is not None:
+        attributes["server.address"] = request.endpoint.host
+        attributes["server.port"] = request.endpoint.port
     links = []
     if event.trace:
         trace_id, span_id, flags = (int(part, 16) for part in event.trace.split("-"))
@@ -129,7 +153,7 @@ def _attempt_span(tracer: Any, result: Result, outcome: dict[str, object], now: 
         kind=trace.SpanKind.CLIENT,
         attributes=attributes,
         links=links,
-        start_time=ended - (result.reply.duration_ms or 0) * SECOND,
+        start_time=ended - (result.reply.duration_ms or 0) * _NANOSECONDS_PER_MS,
     )
     if not result.succeeded:
         span.set_status(trace.StatusCode.ERROR)
@@ -145,11 +169,13 @@ class _Meters:
         self._attempts = meter.create_counter(
             "hookpost.attempts", "{attempt}", "Finished attempts."
         )
+        # Versions before 1.30 take no advice on the buckets.
+        takes_advice = _ADVICE in inspect.signature(meter.create_histogram).parameters
         self._duration = meter.create_histogram(
             "hookpost.attempt.duration",
             "s",
             "Duration of the HTTP call.",
-            explicit_bucket_boundaries_advisory=_BUCKETS,
+            **({_ADVICE: _BUCKETS} if takes_advice else {}),
         )
         meter.create_observable_gauge(
             "hookpost.backlog",

@@ -5,6 +5,7 @@ time is a range of ids, and no table needs a creation column or an index on one.
 """
 
 import os
+import random
 import re
 import threading
 import time
@@ -24,17 +25,19 @@ class _Tails:
     """The low halves of ids. They rise within a process, even under a clock that stands still.
 
     They advance with real time from a random start: a plain counter would tell a customer how
-    many events the others get.
+    many events the others get. Their last byte is even over its range, so it can pick a sample.
     """
 
     def __init__(self) -> None:
         self._start = (1 << 63) + (int.from_bytes(os.urandom(8)) >> 3) - time.monotonic_ns()
         self._next = 0
+        self._chance = random.Random()
         self._lock = threading.RLock()
 
     def take(self, count: int) -> range:
         with self._lock:
             first = max(self._next, self._start + time.monotonic_ns())
+            first += self._chance.getrandbits(8)
             self._next = first + count
         return range(first, first + count)
 

@@ -8,6 +8,11 @@ from hookpost.errors import InvalidInputError
 Duration = float | timedelta
 
 SECOND = 1_000_000
+MINUTE = 60 * SECOND
+HOUR = 60 * MINUTE
+DAY = 24 * HOUR
+SKEW = 10 * SECOND
+"""How far two machines' clocks may differ. What was written later than that had a wrong clock."""
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 
@@ -22,6 +27,10 @@ def to_micros(value: object, field: str) -> int:
 
 def to_datetime(micros: int) -> datetime:
     return _EPOCH + micros * _MICROSECOND
+
+
+def to_optional_datetime(micros: int | None) -> datetime | None:
+    return None if micros is None else to_datetime(micros)
 
 
 def to_text(moment: datetime) -> str:

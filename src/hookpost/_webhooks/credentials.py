@@ -22,6 +22,8 @@ class Credentials:
     grace_until: int = 0
     auth: OAuth2 | None = None
     client_cert: ClientCert | None = None
+    url: str = ""
+    """The whole URL, whose path may be a secret."""
 
     def signing_secrets(self, now: int) -> tuple[str, ...]:
         if self.old_secret is not None and now < self.grace_until:
@@ -44,9 +46,14 @@ class Vault:
         plain = json.dumps(attrs.asdict(credentials))
         return self._fernet.encrypt(plain.encode()).decode() if self._fernet else plain
 
-    def open(self, sealed: str) -> Credentials:
-        plain = sealed if sealed.startswith("{") else self._decrypt(sealed)
-        return Credentials(**json.loads(plain))
+    def open(self, sealed: str, stored_url: str) -> Credentials:
+        fields = json.loads(self._decrypt(sealed) if is_encrypted(sealed) else sealed)
+        if fields.get("auth"):
+            fields["auth"] = OAuth2(**fields["auth"])
+        if fields.get("client_cert"):
+            fields["client_cert"] = ClientCert(**fields["client_cert"])
+        # The first storage format kept the URL only beside what is sealed.
+        return Credentials(**{"url": stored_url, **fields})
 
     def _decrypt(self, token: str) -> bytes:
         if self._fernet is None:
@@ -59,6 +66,10 @@ class Vault:
             raise StorageError(
                 "none of encryption_keys decrypts a webhook's secret; add the key that encrypted it"
             ) from None
+
+
+def is_encrypted(sealed: str) -> bool:
+    return not sealed.startswith("{")
 
 
 def _make_fernet(keys: list[str | bytes]) -> "MultiFernet":

@@ -1,14 +1,13 @@
-"""A webhook's rate limit. All workers share it through the row's `held_until`."""
+"""A webhook's rate limit. All workers share it through the row's `next_slot_at`."""
 
 import math
 
-from hookpost._values import limits
-from hookpost._values.times import SECOND
-from hookpost.errors import InvalidInputError
-from hookpost.storage._rows import WebhookRow
+from msgspec.structs import replace
 
-# A pause is added to the time of the next slot, so that resuming gains no attempt.
-_PAUSE = 2**62
+from hookpost._values import limits
+from hookpost._values.times import SECOND, SKEW
+from hookpost.errors import InvalidInputError
+from hookpost.storage import WebhookRow
 
 
 def check_rate(value: object) -> float | None:
@@ -30,33 +29,34 @@ def _interval(rate: float) -> int:
     return math.ceil(SECOND / rate)
 
 
-def _next_slot(webhook: WebhookRow, rate: float, now: int) -> int:
-    """Unused slots are kept for a tenth of a second, which bounds a burst."""
+def next_slot(webhook: WebhookRow, now: int) -> int:
+    """When the next attempt may start, which is in the past if several may."""
+    if (rate := webhook.rate_limit) is None:
+        return 0
+    slot = webhook.next_slot_at
+    if slot > now + _interval(rate) + SKEW:
+        # No limit sets a slot so far ahead, so a wrong clock did.
+        slot = now
+    # Unused slots are kept for a tenth of a second, which bounds a burst.
     burst = max(1, int(rate / 10))
-    return max(webhook.held_until, now - (burst - 1) * _interval(rate))
+    return max(slot, now - (burst - 1) * _interval(rate))
 
 
 def allowance(webhook: WebhookRow, wanted: int, now: int) -> int:
-    """How many of `wanted` attempts may start now."""
-    if webhook.held_until > now:
-        return 0
+    """How many of `wanted` attempts the limit lets start now."""
     if (rate := webhook.rate_limit) is None:
         return wanted
-    return min(wanted, (now - _next_slot(webhook, rate, now)) // _interval(rate) + 1)
+    slots = (now - next_slot(webhook, now)) // _interval(rate) + 1
+    return max(0, min(wanted, slots))
 
 
 def charged(webhook: WebhookRow, started: int, now: int) -> WebhookRow:
     if (rate := webhook.rate_limit) is None:
         return webhook
-    return webhook._replace(held_until=_next_slot(webhook, rate, now) + started * _interval(rate))
+    return replace(webhook, next_slot_at=next_slot(webhook, now) + started * _interval(rate))
 
 
 def with_rate(webhook: WebhookRow, rate: float | None, now: int) -> WebhookRow:
     """A new limit holds at once: no wait that was earned under a slower one remains."""
-    paused, slot = divmod(webhook.held_until, _PAUSE)
-    slot = min(slot, 0 if rate is None else now + _interval(rate))
-    return webhook._replace(rate_limit=rate, held_until=paused * _PAUSE + slot)
-
-
-def with_pause(webhook: WebhookRow, paused: bool) -> WebhookRow:
-    return webhook._replace(held_until=paused * _PAUSE + webhook.held_until % _PAUSE)
+    slot = min(webhook.next_slot_at, 0 if rate is None else now + _interval(rate))
+    return replace(webhook, rate_limit=rate, next_slot_at=slot)

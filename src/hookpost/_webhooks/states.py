@@ -1,50 +1,56 @@
-"""How a webhook moves between active, paused and disabled."""
+"""How a webhook moves between its states."""
 
-from hookpost._rules.attempts import Result
-from hookpost._values import times
-from hookpost._webhooks import pacing
+from uuid import UUID
+
+from msgspec.structs import replace
+
+from hookpost._stored import lookups
+from hookpost.errors import ConflictError
 from hookpost.records import WebhookState
-from hookpost.storage._rows import WebhookRow
+from hookpost.storage import Lock, Transaction, WebhookRow
 
-FAILURES_TO_DISABLE = 20
-_OPEN = (WebhookState.ACTIVE.value, WebhookState.PAUSED.value)
+OPEN = frozenset({WebhookState.ACTIVE.value, WebhookState.PAUSED.value})
+"""The states in which a webhook takes work. In all others it is closed."""
 
 
 def is_open(webhook: WebhookRow) -> bool:
-    """Whether work may be queued for it."""
-    return webhook.state in _OPEN
+    return webhook.state in OPEN
 
 
-def moved_to(webhook: WebhookRow, state: str, now: int, reason: str | None = None) -> WebhookRow:
+def lock_open(tx: Transaction, id: str) -> WebhookRow:
+    """Lock a webhook in order to queue work for it."""
+    webhook = lookups.webhook(tx, id, Lock.WAIT)
+    if not is_open(webhook):
+        raise ConflictError(f"webhook {UUID(id)} is {webhook.state}; it must be made active first")
+    return webhook
+
+
+def moved_to(webhook: WebhookRow, state: WebhookState, now: int, reason: str) -> WebhookRow:
+    """`reason` is kept if the new state is a closed one."""
     if state == webhook.state:
         return webhook
-    if webhook.state == WebhookState.DISABLED or state == WebhookState.ACTIVE:
-        webhook = webhook._replace(failures=0, failing_since=None)
-    webhook = pacing.with_pause(webhook, state == WebhookState.PAUSED)
-    return webhook._replace(state=str(state), disabled_reason=reason, updated_at=now)
+    moved = replace(webhook, state=state.value, disabled_reason=None, updated_at=now)
+    if not is_open(moved):
+        return replace(having_missed(moved, now), disabled_reason=reason)
+    return moved if is_open(webhook) else without_failures(moved)
 
 
-def after(webhook: WebhookRow, result: Result, disable_after: int | None, now: int) -> WebhookRow:
-    """The webhook once this result is counted."""
-    if result.succeeded and not webhook.failures:
+def without_failures(webhook: WebhookRow) -> WebhookRow:
+    return replace(
+        webhook,
+        failures=0,
+        failing_since=None,
+        last_failed_at=None,
+        last_answer_seen=None,
+        strikes=0,
+        strikes_since=None,
+        last_strike_at=None,
+        strikes_end_at=None,
+    )
+
+
+def having_missed(webhook: WebhookRow, time: int) -> WebhookRow:
+    """The webhook once it is known to lack an event of this time."""
+    if webhook.missed_since is not None and webhook.missed_since <= time:
         return webhook
-    endpoint = result.attempt.endpoint
-    # Neither a dead worker nor an earlier URL says anything about today's receiver.
-    if (
-        result.lost
-        or not is_open(webhook)
-        or not endpoint
-        or str(endpoint.target.url) != webhook.url
-    ):
-        return webhook
-    if result.succeeded:
-        return webhook._replace(failures=0, failing_since=None)
-    since = result.ended_at if webhook.failing_since is None else webhook.failing_since
-    webhook = webhook._replace(failures=webhook.failures + 1, failing_since=since)
-    if result.reply.status == 410:
-        return moved_to(webhook, WebhookState.DISABLED, now, "the receiver answered 410 Gone")
-    failed_long = disable_after is not None and result.ended_at - since >= disable_after
-    if failed_long and webhook.failures >= FAILURES_TO_DISABLE:
-        reason = f"it has been failing since {times.to_text(times.to_datetime(since))}"
-        return moved_to(webhook, WebhookState.DISABLED, now, reason)
-    return webhook
+    return replace(webhook, missed_since=time)

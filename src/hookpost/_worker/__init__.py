@@ -1,1 +1,1 @@
-"""The worker: one thread takes turns at the queue, and one runs the requests on asyncio."""
+"""The worker: one scheduler that decides what to start, on a thread beside the request loop."""

@@ -1,152 +1,128 @@
-"""Call one of the host's callbacks, in order, on a thread that no delivery waits for."""
+"""Make the stored calls of one of the host's callbacks, on a thread that no delivery waits for."""
 
-import asyncio
-import concurrent.futures
+import contextlib
 import contextvars
-import inspect
 import threading
 import time
-from collections import deque
-from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
-from typing import Any, Generic, TypeVar
+from collections.abc import Callable
+from functools import partial
 
+from hookpost._stored.database import Database
 from hookpost._telemetry.health import Health
+from hookpost._worker.host_loop import HostLoop
+from hookpost._worker.owed import Batch, Owed
 from hookpost.errors import StorageError
 
-Row = TypeVar("Row")
-
-_BATCH = 50
+_LARGEST_BATCH = 200
+# Calls are settled and read again this often, which renews their lease and heeds an erasure.
+_BATCH_SECONDS = 0.05
+_STAY_SECONDS = 1.5
+_AFTER_A_FAULT_SECONDS = 0.5
+_FAULTS_UNTIL_LATER = 10
 _inside = contextvars.ContextVar("hookpost_callback", default=False)
 
 
-class Callback(Generic[Row]):
-    """Rows wait here without their bodies. `load` turns a batch of them into records."""
+class Callback:
+    """Its thread lives only while there are calls to make, or a running worker polls for them."""
 
     def __init__(
         self,
-        name: str,
-        function: Callable[[Any], object] | None,
-        load: Callable[[list[Row]], Iterable[object]],
+        function: Callable[..., object],
+        owed: Owed,
+        database: Database,
         health: Health,
     ) -> None:
-        self.host_loop: asyncio.AbstractEventLoop | None = None
-        self._name = name
         self._function = function
-        self._load = load
+        self._owed = owed
+        self._name = owed.callback
+        self._database = database
+        self.host_loop = HostLoop()
         self._health = health
         self._changed = threading.Condition()
-        self._waiting: deque[Row] = deque()
-        self._given = 0
-        self._called = 0
-        self._thread: threading.Thread | None = None
-        self._closed = False
-        self._at_host_loop = False
+        self._asked = 0
+        self._served = 0
+        self._stay = False
+        self._has_thread = False
 
-    def call_with(self, rows: Sequence[Row]) -> None:
-        if self._function is None or not rows:
+    def wake(self, *, stay: bool = False) -> None:
+        """See that all calls that are due get made."""
+        borrowed = self._database.borrowed
+        if borrowed is not None and borrowed.is_private():
+            if not _inside.get():
+                contextvars.copy_context().run(self._make_due_calls)
             return
         with self._changed:
-            self._waiting += rows
-            self._given += len(rows)
+            self._asked += 1
+            self._stay = stay
             self._changed.notify_all()
-            if self._thread is None:
-                self._thread = threading.Thread(
-                    target=self._run, name=f"hookpost-{self._name}", daemon=True
-                )
-                self._thread.start()
+            if not self._has_thread:
+                # An interpreter that is exiting starts no thread. The calls stay stored.
+                with contextlib.suppress(RuntimeError):
+                    name = f"hookpost-{self._name}"
+                    threading.Thread(target=self._run, name=name, daemon=True).start()
+                    self._has_thread = True
 
-    def wait(self, deadline: float, *, last: bool = False) -> None:
-        """Wait until the calls so far have returned, unless a callback is the caller.
-
-        A caller that blocks the host's loop cannot wait for calls on that loop. They run when it
-        is free again or, if this is their `last` chance, on a loop of this thread's own.
-        """
-        given = self._given
-        if self._called == given or _inside.get():
+    def wait(self, deadline: float) -> None:
+        """Wait until the calls so far have returned, unless one of them waits for this caller."""
+        if _inside.get():
             return
-        blocking = self.host_loop is not None and asyncio._get_running_loop() is self.host_loop
-        if blocking and last:
-            self.host_loop, blocking = None, False
         with self._changed:
-            self._changed.wait_for(
-                lambda: self._called >= given or (blocking and self._at_host_loop),
-                deadline - time.monotonic(),
-            )
+            asked = self._asked
+            while self._has_thread and self._served < asked and time.monotonic() < deadline:
+                if self.host_loop.is_blocked_by_caller():
+                    return
+                self._changed.wait(min(deadline - time.monotonic(), _BATCH_SECONDS))
 
-    def close(self) -> None:
+    def leave(self) -> None:
+        """Let the thread end as soon as it has nothing to do."""
         with self._changed:
-            self._closed = True
+            self._stay = False
             self._changed.notify_all()
 
     def _run(self) -> None:
-        _inside.set(True)
-        runner = asyncio.Runner()
-        while rows := self._next_rows():
-            for record in self._records(rows):
-                self._call(record, runner)
-            with self._changed:
-                self._called += len(rows)
-                self._changed.notify_all()
-        runner.close()
-
-    def _next_rows(self) -> list[Row]:
-        with self._changed:
-            self._changed.wait_for(lambda: self._waiting or self._closed)
-            return [self._waiting.popleft() for _ in range(min(_BATCH, len(self._waiting)))]
-
-    def _records(self, rows: list[Row]) -> Iterable[object]:
         while True:
+            asked = self._asked
+            self._make_due_calls()
+            with self._changed:
+                self._served = asked
+                self._changed.notify_all()
+                self._changed.wait_for(partial(self._is_needed_after, asked), _STAY_SECONDS)
+                if self._asked == asked:
+                    self._has_thread = False
+                    return
+
+    def _is_needed_after(self, asked: int) -> bool:
+        return self._asked > asked or not self._stay
+
+    def _make_due_calls(self) -> None:
+        _inside.set(True)
+        batch, faults = Batch(), 0
+        while faults < _FAULTS_UNTIL_LATER and not self._database.closed:
             try:
-                return self._load(rows)
-            except StorageError as error:
-                self._health.report(self._name, f"{self._name} cannot be called: {error}")
-            if self._closed:
-                return ()
-            time.sleep(0.5)
+                batch = self._owed.exchange(batch, min(2 * len(batch.done) + 1, _LARGEST_BATCH))
+                if not batch.untried:
+                    return
+                self._call_some(batch)
+            except Exception as error:
+                unexpected = None if isinstance(error, StorageError) else error
+                problem = f"{self._name} cannot be called: {error}"
+                self._health.report(self._name, problem, lasts=60, error=unexpected)
+                faults += 1
+                time.sleep(_AFTER_A_FAULT_SECONDS)
 
-    def _call(self, record: object, runner: asyncio.Runner) -> None:
-        assert self._function is not None
-        try:
-            outcome = self._function(record)
-            if inspect.isawaitable(outcome):
-                self._finish(outcome, runner)
-        except BaseException as error:
-            problem = f"{self._name} raised {type(error).__name__}"
-            self._health.report(self._name, problem, trace=True)
-        else:
-            self._health.clear(self._name)
-
-    def _finish(self, outcome: Awaitable[object], runner: asyncio.Runner) -> None:
-        """An async host's clients belong to its loop, so its callback runs there."""
-
-        taken = threading.Lock()
-
-        async def awaited() -> None:
-            await outcome
-
-        async def once() -> None:
-            if taken.acquire(blocking=False):
-                await outcome
-
-        loop = self.host_loop
-        if loop is not None and loop.is_running() and self._offer(loop, once):
-            return
-        if not taken.acquire(blocking=False):
-            raise asyncio.CancelledError("the host's loop ended while the callback ran")
-        runner.run(awaited())
-
-    def _offer(
-        self, loop: asyncio.AbstractEventLoop, call: Callable[[], Coroutine[Any, Any, None]]
-    ) -> bool:
-        """Return whether the loop saw the call through."""
-        future = asyncio.run_coroutine_threadsafe(call(), loop)
-        with self._changed:
-            self._at_host_loop = True
-            self._changed.notify_all()
-        while not future.done() and loop.is_running() and self.host_loop is not None:
-            concurrent.futures.wait([future], 0.05)
-        self._at_host_loop = False
-        if not future.done() or future.cancelled():
-            return False
-        future.result()
-        return True
+    def _call_some(self, batch: Batch) -> None:
+        makers = self._owed.load(batch.untried)
+        deadline = time.monotonic() + _BATCH_SECONDS
+        for make_record in makers:
+            call = batch.untried.popleft()
+            try:
+                self.host_loop.finish(self._function(make_record()))
+            except BaseException as error:
+                problem = f"{self._name} raised {type(error).__name__}"
+                self._health.report(self._name, problem, error=error)
+                batch.raised.append(call)
+            else:
+                self._health.clear(self._name)
+                batch.done.append(call)
+            if time.monotonic() > deadline:
+                return

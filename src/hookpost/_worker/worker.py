@@ -1,179 +1,205 @@
 """The worker's life in one process: start, drain, stop and close. Any thread may call it."""
 
 import asyncio
-import atexit
+import concurrent.futures
 import contextlib
 import os
+import sys
 import threading
 import time
-from collections.abc import Callable, Collection, Sequence
-from typing import Any
+import weakref
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
+import attrs
+
+from hookpost._history import backlog
 from hookpost._http.options import HttpOptions
-from hookpost._queue import history, views
-from hookpost._queue.context import Context, closed
-from hookpost._queue.turns import Turn
-from hookpost._telemetry import logs, otel
+from hookpost._queue.rules import Rules
+from hookpost._stored.database import Database, closed
 from hookpost._telemetry.health import Health
-from hookpost._values.times import SECOND
+from hookpost._values.threads import in_new_thread
+from hookpost._webhooks.credentials import Vault
 from hookpost._worker.callbacks import Callback
-from hookpost._worker.courier import Courier
-from hookpost._worker.pump import Demand, Pump
-from hookpost.errors import StorageError
+from hookpost._worker.demands import Demand
+from hookpost._worker.loop import Loop
+from hookpost._worker.owed import Owed
+from hookpost._worker.reporting import Reporter
+from hookpost.errors import HookpostError, StorageError
 from hookpost.records import Stats
-from hookpost.storage._rows import LogRow, WebhookRow
 
-# How long to wait for callbacks after a drain, for abandoned attempts to be recorded, and at exit.
-_GRACE_SECONDS = 1.0
+GRACE_SECONDS = 1.0
+"""How long to wait for callbacks after a drain, for last attempts to be recorded, and at exit."""
+
+
+@attrs.frozen(kw_only=True)
+class WorkerOptions:
+    database: Database
+    rules: Rules
+    http: HttpOptions
+    vault: Vault
+    retention: int | None
+    callbacks: Mapping[str, Callable[..., object]]
 
 
 class Worker:
     """Its threads start on first use."""
 
-    def __init__(
-        self,
-        context: Context,
-        http: HttpOptions,
-        on_delivery: Callable[[Any], object] | None,
-        on_disabled: Callable[[Any], object] | None,
-    ) -> None:
-        self._context = context
-        self._http = http
-        self._pid = os.getpid()
-        self._timeout = context.timeout / SECOND
+    def __init__(self, options: WorkerOptions) -> None:
+        self._options = options
+        self._database = database = options.database
+        self._timeout = options.http.timeout
         self._health = Health()
-        self._otel = otel.Reporter(context.storage.name, self.stats)
-        self.on_delivery = Callback[LogRow](
-            "on_delivery",
-            on_delivery,
-            lambda rows: history.as_deliveries(context, rows),
-            self._health,
-        )
-        self._on_disabled = Callback[WebhookRow](
-            "on_disabled", on_disabled, lambda rows: map(views.webhook, rows), self._health
-        )
-        self._callbacks: tuple[Callback[Any], ...] = (self.on_delivery, self._on_disabled)
+        self._callbacks = [
+            Callback(function, Owed(name, database, options.vault), database, self._health)
+            for name, function in options.callbacks.items()
+        ]
         self._starting = threading.Lock()
-        self._pump: Pump | None = None
+        self._loop: Loop | None = None
 
     @property
     def running(self) -> bool:
-        return self._pump is not None and self._pump.running
+        return self._loop is not None and self._loop.running
 
-    def run_callbacks_on(self, loop: asyncio.AbstractEventLoop) -> None:
+    def check_may_send(self) -> None:
+        _check_real_threads()
+        if self._database.borrowed is not None:
+            self._database.borrowed.check_may_send()
+
+    def offer_loop(self, *, firmly: bool = False) -> None:
+        """Let async callbacks run on the caller's event loop."""
         for callback in self._callbacks:
-            callback.host_loop = loop
+            callback.host_loop.offer(firmly=firmly)
 
     def wake(self, webhook_ids: Sequence[str]) -> None:
         """Say that these webhooks have new work, so that it does not wait for a poll."""
-        if self._pump is not None and self._pump.running:
-            self._pump.wake(webhook_ids)
+        if self._loop is not None and self._loop.running:
+            self._loop.wake(webhook_ids)
+
+    def wake_callbacks(self) -> None:
+        for callback in self._callbacks:
+            callback.wake(stay=self.running)
 
     def start(self) -> None:
-        pump = self._started_pump()
-        pump.running = True
-        pump.wake()
+        loop = self._started_loop()
+        loop.running = True
+        # A worker that is left running goes on, and stops at exit, though its dispatcher is gone.
+        _running.add(self)
+        loop.wake()
 
-    def drain(self, timeout: float | None) -> int:
-        demand = Demand(any_job=True)
-        if self._started_pump().wait_for(demand, timeout):
-            self._wait_for_callbacks(time.monotonic() + _GRACE_SECONDS)
-        if demand.error is not None:
-            raise demand.error
-        return demand.attempts
+    def wait_for(self, demand: Demand, timeout: float | None) -> None:
+        """Return once the demand is met, and the calls that it gave rise to are made."""
+        if self._wait(self._started_loop(), demand, timeout):
+            self._catch_up_on_calls()
 
-    def attempt(self, job_ids: Collection[str]) -> None:
-        """See these jobs' attempts made, by this worker or another, unless they are held back."""
-        if job_ids:
-            # The event is stored, so a close at this moment only leaves its attempts pending.
-            with contextlib.suppress(StorageError):
-                self._started_pump().wait_for(Demand(jobs=job_ids), None)
-            self._wait_for_callbacks(time.monotonic() + _GRACE_SECONDS)
+    async def await_for(self, demand: Demand, timeout: float | None) -> None:
+        """The same with no thread, so that a caller that is cancelled leaves nothing behind."""
+        loop = self._started_loop()
+        loop.submit(demand)
+        try:
+            await asyncio.wait([asyncio.wrap_future(demand.met)], timeout=timeout)
+        finally:
+            loop.demands.discard(demand)
+        if self._callbacks and demand.met.done():
+            await in_new_thread("hookpost-call", self._catch_up_on_calls)
 
     def finish(self) -> None:
         """Send what is due, then stop. Whatever cannot be sent now is safely stored."""
         try:
             if self.running:
                 with contextlib.suppress(StorageError):
-                    self.drain(self._timeout)
+                    self.wait_for(Demand(any_job=True), self._timeout)
         finally:
             self.stop(None)
 
     def stop(self, timeout: float | None) -> None:
-        pump = self._pump
-        if pump is None:
-            return
-        timeout = self._timeout + _GRACE_SECONDS if timeout is None else timeout
+        timeout = self._timeout + GRACE_SECONDS if timeout is None else timeout
         deadline = time.monotonic() + timeout
-        pump.running = False
-        for demand in pump.demands.copy():
-            if demand.any_job:
-                pump.meet(demand)
-        if not pump.wait_for(Demand(), timeout):
-            pump.courier.abandon()
-            pump.wait_for(Demand(), _GRACE_SECONDS)
-        self._wait_for_callbacks(deadline)
+        _running.discard(self)
+        if (loop := self._loop) is not None:
+            loop.running = False
+            for demand in loop.demands.copy():
+                if demand.any_job:
+                    loop.demands.discard(demand)
+                    demand.meet()
+            if not self._wait(loop, Demand(), timeout):
+                loop.requests.abandon()
+                self._wait(loop, Demand(), GRACE_SECONDS)
+        for callback in self._callbacks:
+            callback.leave()
+            callback.wait(deadline)
 
-    def retire(self) -> None:
+    def close(self, timeout: float | None = None) -> None:
         """Close for good. Callers that keep sending meanwhile do not prolong it."""
         with self._starting:
-            self._context.closing = True
-        self._close(None)
-
-    def _close(self, timeout: float | None) -> None:
-        self.stop(timeout)
-        deadline = time.monotonic() + (self._timeout if timeout is None else 0)
-        self._wait_for_callbacks(deadline, last=True)
-        pump, self._pump = self._pump, None
-        atexit.unregister(self._at_exit)
-        if pump is not None:
-            pump.close(_GRACE_SECONDS)
+            self._database.closing = True
         for callback in self._callbacks:
-            callback.close()
-
-    def orphan(self) -> None:
-        """The dispatcher is gone, so the threads may end, unless the worker was left running."""
-        if not self.running:
-            atexit.unregister(self._at_exit)
-            if self._pump is not None:
-                self._pump.end_when_idle()
-            for callback in self._callbacks:
-                callback.close()
+            callback.host_loop.give_up_if_blocked()
+        self.stop(timeout)
+        loop, self._loop = self._loop, None
+        if loop is not None:
+            loop.close(GRACE_SECONDS)
 
     def stats(self) -> Stats:
-        problems = self._health.problems()
+        return backlog.stats(self._database, running=self.running, problems=self._health.problems())
+
+    def _wait(self, loop: Loop, demand: Demand, timeout: float | None) -> bool:
+        """Return whether the demand was met in time."""
+        loop.submit(demand)
         try:
-            return history.with_backlog(self._context, Stats(self.running, not problems, problems))
-        except StorageError as error:
-            return Stats(self.running, False, (*problems, str(error)))
+            if self._is_private():
+                loop.work_here(demand, timeout)
+            else:
+                concurrent.futures.wait([demand.met], timeout)
+        finally:
+            loop.demands.discard(demand)
+        return demand.met.done()
 
-    def _started_pump(self) -> Pump:
-        with self._starting:
-            if self._context.closing:
-                raise closed()
-            if self._pump is None:
-                self._pump = Pump(
-                    self._context,
-                    self._health,
-                    lambda hand_in: Courier(self._http, self._context.now, hand_in),
-                    self._report,
-                )
-                atexit.register(self._at_exit)
-            return self._pump
-
-    def _at_exit(self) -> None:
-        # A forked child inherits this hook, but not the threads.
-        if os.getpid() == self._pid:
-            self._close(_GRACE_SECONDS)
-
-    def _wait_for_callbacks(self, deadline: float, *, last: bool = False) -> None:
+    def _catch_up_on_calls(self) -> None:
+        self.wake_callbacks()
+        deadline = time.monotonic() + GRACE_SECONDS
         for callback in self._callbacks:
-            callback.wait(deadline, last=last)
+            callback.wait(deadline)
 
-    def _report(self, turn: Turn) -> None:
-        self.on_delivery.call_with([*turn.finished, *turn.cancelled])
-        self._on_disabled.call_with(turn.disabled)
-        logs.finished(turn.finished)
-        for webhook in turn.disabled:
-            logs.disabled(webhook)
-        self._otel.finished(turn.results, self._context.now())
+    def _is_private(self) -> bool:
+        return self._database.borrowed is not None and self._database.borrowed.is_private()
+
+    def _started_loop(self) -> Loop:
+        _check_real_threads()
+        with self._starting:
+            if self._database.closing:
+                raise closed()
+            if self._loop is None:
+                options = self._options
+                reporter = Reporter(self._database, self._health, self._callbacks)
+                self._loop = Loop(
+                    self._database, options.rules, options.http, options.retention, reporter
+                )
+                # A finaliser also runs at exit, and unlike a hook it keeps nothing alive.
+                weakref.finalize(self, partial(_stop_at_exit, weakref.ref(self), os.getpid()))
+            if not self._is_private():
+                self._loop.start_thread()
+            return self._loop
+
+
+_running: set[Worker] = set()
+
+
+def _stop_at_exit(reference: "weakref.ref[Worker]", pid: int) -> None:
+    worker = reference()
+    # A forked child inherits this, but not the threads.
+    if worker is not None and os.getpid() == pid and not worker._is_private():
+        worker.close(GRACE_SECONDS)
+
+
+def _check_real_threads() -> None:
+    """A greenlet that waits inside libcurl or SQLite stops every other one in the process."""
+    for library, module, ask, patched in (
+        ("gevent", "gevent.monkey", "is_module_patched", "threading"),
+        ("eventlet", "eventlet.patcher", "is_monkey_patched", "thread"),
+    ):
+        if module in sys.modules and getattr(sys.modules[module], ask)(patched):
+            raise HookpostError(
+                f"the worker cannot run in a process that {library} has patched; publish here, "
+                "and run the worker apart, in a process of its own that calls run()"
+            )

@@ -1,9 +1,13 @@
 """The `Storage` protocol, what a backend's author needs with it, and the built-in backends."""
 
-from hookpost.storage._memory import MemoryStorage
-from hookpost.storage._protocol import HostConnection, Lock, Storage, Transaction
+from hookpost.storage._protocol import BorrowedStorage, HostConnection, Lock, Storage, Transaction
 from hookpost.storage._rows import (
     DELETED,
+    ActivityRow,
+    Batch,
+    BodyRow,
+    CallRow,
+    EventMatch,
     EventRow,
     JobRow,
     JobState,
@@ -12,14 +16,24 @@ from hookpost.storage._rows import (
     LogRow,
     Match,
     Pair,
+    ReceiptRow,
     Span,
-    Tally,
+    SubscriptionRow,
+    TagRow,
+    Topic,
     WebhookRow,
 )
-from hookpost.storage._sqlite import SQLiteStorage
+from hookpost.storage._sqlite.memory import MemoryStorage
+from hookpost.storage._sqlite.storage import SQLiteStorage
 
 __all__ = [
     "DELETED",
+    "ActivityRow",
+    "Batch",
+    "BodyRow",
+    "BorrowedStorage",
+    "CallRow",
+    "EventMatch",
     "EventRow",
     "HostConnection",
     "JobRow",
@@ -31,10 +45,13 @@ __all__ = [
     "Match",
     "MemoryStorage",
     "Pair",
+    "ReceiptRow",
     "SQLiteStorage",
     "Span",
     "Storage",
-    "Tally",
+    "SubscriptionRow",
+    "TagRow",
+    "Topic",
     "Transaction",
     "WebhookRow",
 ]

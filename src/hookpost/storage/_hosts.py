@@ -3,20 +3,36 @@
 No driver is imported here: if the host has such a connection, its module is already loaded.
 """
 
+import contextlib
 import inspect
 import sqlite3
 import sys
-from collections.abc import Callable, Coroutine, Sequence
-from typing import Any
+from collections.abc import Callable, Coroutine, Iterator, Sequence
+from typing import Any, NamedTuple, TypeVar
 
-from hookpost.errors import InvalidInputError, StorageError
-from hookpost.storage._marks import with_marks
+from hookpost.errors import HookpostError, InvalidInputError, StorageError
 from hookpost.storage._protocol import HostConnection
+from hookpost.storage._sql.marks import with_marks
+
+T = TypeVar("T")
 
 Wait = Callable[[Coroutine[Any, Any, Any]], Any]
 """Runs a coroutine on the host's loop, from another thread, and returns its result."""
 
 _ASYNC_ALCHEMY = "sqlalchemy.ext.asyncio"
+_Params = tuple[Any, ...]
+
+
+def _itself(connection: Any) -> Any:
+    return connection
+
+
+class _Kind(NamedTuple):
+    dialect: str
+    execute: Callable[[Any, str, _Params], Any]
+    """Runs one statement, and returns its rows. It may be async."""
+    driver_of: Callable[[Any], Any] = _itself
+    """It may be async."""
 
 
 def _is(value: object, module: str, *names: str) -> bool:
@@ -36,58 +52,80 @@ def adapt(connection: Any, wait: Wait | None = None) -> HostConnection:
         connection, _ASYNC_ALCHEMY, "async_scoped_session"
     ):
         connection = connection()
-    try:
-        dialect, execute = _recognise(connection)
-    except InvalidInputError:
-        raise
-    except Exception as error:
-        raise _failure(error) from error
-    is_async = inspect.iscoroutinefunction(execute)
-    if is_async and wait is None:
+    with _as_storage_error():
+        kind = _recognise(connection)
+    if inspect.iscoroutinefunction(kind.execute) and wait is None:
         raise InvalidInputError("connection", "is async; use apublish or apublish_many")
-    driver = None
+
+    def call(function: Callable[..., Any], *arguments: object) -> Any:
+        with _as_storage_error():
+            outcome = function(connection, *arguments)
+            return wait(outcome) if wait and inspect.iscoroutine(outcome) else outcome
+
+    def driver() -> Any:
+        return call(kind.driver_of)
 
     def run(sql: str, params: Sequence[Any]) -> list[Any]:
-        nonlocal driver
-        try:
-            outcome = execute(connection, sql, tuple(params))
-            rows, driver = wait(outcome) if wait and is_async else outcome
-        except Exception as error:
-            raise _failure(error) from error
-        return list(rows)
+        return list(call(kind.execute, sql, tuple(params)))
 
-    return HostConnection(dialect, run, lambda: _in_transaction(driver))
+    return HostConnection(kind.dialect, run, driver, lambda: _in_transaction(driver()))
 
 
-def _failure(error: Exception) -> StorageError:
-    # SQLAlchemy's own message lists the parameters, and so the payload.
-    cause = str(getattr(error, "orig", None) or error).partition("\n")[0]
-    return StorageError(f"the host's connection failed: {cause}")
+def in_host_transaction(host: HostConnection, work: Callable[[], T]) -> T:
+    """Run `work` whole or not at all: under a savepoint, or else as a transaction of its own."""
+    if host.in_transaction():
+        begin, commit = "SAVEPOINT hookpost", "RELEASE SAVEPOINT hookpost"
+        undo = ["ROLLBACK TO SAVEPOINT hookpost", commit]
+    else:
+        begin = "BEGIN IMMEDIATE" if host.dialect == "sqlite" else "BEGIN"
+        commit, undo = "COMMIT", ["ROLLBACK"]
+    host.run(begin, ())
+    try:
+        result = work()
+        host.run(commit, ())
+    except BaseException:
+        # A full disk or a dropped connection has already ended the transaction.
+        with contextlib.suppress(StorageError):
+            for statement in undo:
+                host.run(statement, ())
+        raise
+    return result
 
 
-def _recognise(connection: Any) -> tuple[str, Callable[..., Any]]:
+@contextlib.contextmanager
+def _as_storage_error() -> Iterator[None]:
+    try:
+        yield
+    except HookpostError:
+        raise
+    except Exception as error:
+        # SQLAlchemy's own message lists the parameters, and so the payload.
+        cause = str(getattr(error, "orig", None) or error).partition("\n")[0]
+        raise StorageError(f"the host's connection failed: {cause}") from error
+
+
+def _recognise(connection: Any) -> _Kind:
     if isinstance(connection, sqlite3.Connection):
-        return "sqlite", _sqlite3
+        return _Kind("sqlite", _sqlite3)
+    if _is(connection, "psycopg", "BaseConnection"):
+        if connection.pgconn.pipeline_status:
+            raise InvalidInputError("connection", "is in pipeline mode; publish outside that block")
+        is_async = _is(connection, "psycopg", "AsyncConnection")
+        return _Kind("postgresql", _async_psycopg if is_async else _psycopg)
     if is_django(connection):
-        return connection.vendor, _django
+        return _Kind(connection.vendor, _django, _django_driver)
     if _is(connection, "sqlalchemy.engine", "Connection"):
-        return connection.dialect.name, _alchemy
+        return _Kind(connection.dialect.name, _alchemy, _alchemy_driver)
     if _is(connection, "sqlalchemy.orm", "Session"):
-        return connection.get_bind().dialect.name, _alchemy
+        return _Kind(_session_dialect(connection), _alchemy, _alchemy_driver)
     if _is(connection, _ASYNC_ALCHEMY, "AsyncConnection"):
-        return connection.dialect.name, _async_alchemy
+        return _Kind(connection.dialect.name, _async_alchemy, _async_alchemy_driver)
     if _is(connection, _ASYNC_ALCHEMY, "AsyncSession"):
-        return connection.get_bind().dialect.name, _async_alchemy
-    if _is(connection, "psycopg", "BaseConnection") and connection.pgconn.pipeline_status:
-        raise InvalidInputError("connection", "is in pipeline mode; publish outside that block")
-    if _is(connection, "psycopg", "Connection"):
-        return "postgresql", _psycopg
-    if _is(connection, "psycopg", "AsyncConnection"):
-        return "postgresql", _async_psycopg
+        return _Kind(_session_dialect(connection), _async_alchemy, _async_alchemy_driver)
     if _is(connection, "asyncpg", "Connection"):
-        return "postgresql", _asyncpg
+        return _Kind("postgresql", _asyncpg)
     if _is(connection, "aiosqlite", "Connection"):
-        return "sqlite", _aiosqlite
+        return _Kind("sqlite", _aiosqlite)
     raise InvalidInputError(
         "connection",
         "must be a sqlite3, psycopg or Django connection, or a SQLAlchemy Connection or Session, "
@@ -95,67 +133,108 @@ def _recognise(connection: Any) -> tuple[str, Callable[..., Any]]:
     )
 
 
+def _session_dialect(session: Any) -> str:
+    try:
+        return str(session.get_bind().dialect.name)
+    except sys.modules["sqlalchemy.exc"].UnboundExecutionError:
+        raise InvalidInputError(
+            "connection",
+            "is a Session with no single bind; pass the connection of one of its models, as in "
+            'session.connection(bind_arguments={"mapper": Order})',
+        ) from None
+
+
 def _in_transaction(driver: Any) -> bool:
     if hasattr(driver, "is_in_transaction"):
         return bool(driver.is_in_transaction())
     if hasattr(driver, "in_transaction"):
         return bool(driver.in_transaction)
-    # libpq's states for an open transaction and for a failed one.
-    return driver.info.transaction_status in (2, 3)
+    if hasattr(driver, "info"):
+        # These are libpq's states for an open transaction and for a failed one.
+        return driver.info.transaction_status in (2, 3)
+    # pg8000 does not tell, but it opens a transaction at the first statement.
+    return not driver.autocommit
 
 
-# Each of these runs one statement, and returns its rows and the driver's own connection.
-_Params = tuple[Any, ...]
-_Outcome = tuple[Sequence[Any], Any]
+@contextlib.contextmanager
+def _text_as_str(driver: Any) -> Iterator[None]:
+    """A host may have told its SQLite driver to give text as bytes."""
+    theirs = getattr(driver, "text_factory", str)
+    if theirs is str:
+        yield
+        return
+    driver.text_factory = str
+    try:
+        yield
+    finally:
+        driver.text_factory = theirs
 
 
-def _sqlite3(connection: sqlite3.Connection, sql: str, params: _Params) -> _Outcome:
+def _sqlite3(connection: sqlite3.Connection, sql: str, params: _Params) -> Sequence[Any]:
     cursor = connection.cursor()
     cursor.row_factory = None
-    theirs, connection.text_factory = connection.text_factory, str
-    try:
-        return cursor.execute(sql, params).fetchall(), connection
-    finally:
-        connection.text_factory = theirs
+    with _text_as_str(connection):
+        return cursor.execute(sql, params).fetchall()
 
 
-async def _aiosqlite(connection: Any, sql: str, params: _Params) -> _Outcome:
+async def _aiosqlite(connection: Any, sql: str, params: _Params) -> Any:
     async with connection.cursor() as cursor:
         cursor.row_factory = None
-        await cursor.execute(sql, params)
-        return await cursor.fetchall(), connection
+        with _text_as_str(connection):
+            await cursor.execute(sql, params)
+            return await cursor.fetchall()
 
 
-def _django(connection: Any, sql: str, params: _Params) -> _Outcome:
-    with connection.cursor() as cursor:
+def _django(connection: Any, sql: str, params: _Params) -> Any:
+    with connection.cursor() as cursor, _text_as_str(connection.connection):
         cursor.execute(with_marks(sql, "format"), params)
-        return cursor.fetchall() if cursor.description else [], connection.connection
+        return cursor.fetchall() if cursor.description else []
 
 
-def _alchemy(source: Any, sql: str, params: _Params) -> _Outcome:
-    connection = source.connection() if _is(source, "sqlalchemy.orm", "Session") else source
-    result = connection.exec_driver_sql(with_marks(sql, connection.dialect.paramstyle), params)
-    return result.fetchall() if result.returns_rows else [], connection.connection.driver_connection
+def _django_driver(connection: Any) -> Any:
+    connection.ensure_connection()
+    return connection.connection
 
 
-async def _async_alchemy(source: Any, sql: str, params: _Params) -> _Outcome:
-    outcome: _Outcome = await source.run_sync(_alchemy, sql, params)
-    return outcome
+def _alchemy_connection(source: Any) -> Any:
+    return source.connection() if _is(source, "sqlalchemy.orm", "Session") else source
 
 
-def _psycopg(connection: Any, sql: str, params: _Params) -> _Outcome:
+def _alchemy(source: Any, sql: str, params: _Params) -> Any:
+    connection = _alchemy_connection(source)
+    # A streaming connection would wrap each statement in a cursor, which only a query can fill.
+    options = {"stream_results": False, "yield_per": None}
+    with _text_as_str(connection.connection.driver_connection):
+        sql = with_marks(sql, connection.dialect.paramstyle)
+        result = connection.exec_driver_sql(sql, params, options)
+        return result.fetchall() if result.returns_rows else []
+
+
+def _alchemy_driver(source: Any) -> Any:
+    return _alchemy_connection(source).connection.driver_connection
+
+
+async def _async_alchemy(source: Any, sql: str, params: _Params) -> Any:
+    return await source.run_sync(_alchemy, sql, params)
+
+
+async def _async_alchemy_driver(source: Any) -> Any:
+    return await source.run_sync(_alchemy_driver)
+
+
+def _psycopg(connection: Any, sql: str, params: _Params) -> Any:
     psycopg = sys.modules["psycopg"]
     with psycopg.Cursor(connection, row_factory=psycopg.rows.tuple_row) as cursor:
         cursor.execute(with_marks(sql, "format"), params, prepare=False)
-        return cursor.fetchall() if cursor.description else [], connection
+        return cursor.fetchall() if cursor.pgresult.nfields else []
 
 
-async def _async_psycopg(connection: Any, sql: str, params: _Params) -> _Outcome:
+async def _async_psycopg(connection: Any, sql: str, params: _Params) -> Any:
     psycopg = sys.modules["psycopg"]
     async with psycopg.AsyncCursor(connection, row_factory=psycopg.rows.tuple_row) as cursor:
         await cursor.execute(with_marks(sql, "format"), params, prepare=False)
-        return await cursor.fetchall() if cursor.description else [], connection
+        return await cursor.fetchall() if cursor.pgresult.nfields else []
 
 
-async def _asyncpg(connection: Any, sql: str, params: _Params) -> _Outcome:
-    return await connection.fetch(with_marks(sql, "numeric_dollar"), *params), connection
+async def _asyncpg(connection: Any, sql: str, params: _Params) -> Any:
+    return await connection.fetch(with_marks(sql, "numeric_dollar"), *params)

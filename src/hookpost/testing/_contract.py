@@ -6,12 +6,11 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from hookpost._api.dispatcher import Dispatcher
-from hookpost._rules.chains import first_job
+from hookpost import Dispatcher
 from hookpost._values import ids
 from hookpost.errors import ConflictError
 from hookpost.records import NewEvent, Webhook
-from hookpost.storage import JobState, Span, Storage, Transaction
+from hookpost.storage import Span, Storage
 from hookpost.testing._clock import FakeClock
 from hookpost.testing._receiver import FakeReceiver
 
@@ -106,26 +105,6 @@ class StorageContract:
             one.hooks.publish_many(NewEvent("a", n) for n in range(200))
             assert sum(pool.map(_Rig.drain, [one, other])) == 600
             assert one.log() == [(1, "success")] * 600
-
-    def test_only_a_running_job_can_be_finished(self, storage: Storage) -> None:
-        with _rig(storage) as rig:
-            webhook, event = rig.webhook(), rig.hooks.publish("a", 1, tenant="nobody")
-
-            def work(tx: Transaction) -> None:
-                [row] = tx.events([event.id.hex], content=False)
-                jobs = [
-                    first_job(ids.new(0), row, webhook.id.hex, 0)._replace(state=state)
-                    for state in JobState
-                ]
-                tx.save_jobs(jobs)
-                assert [job.state for job in sorted(tx.overdue_jobs(0, 10))] == [1, 2]
-                assert tx.overdue_jobs(-1, 10) == []
-                every = [job.id for job in jobs]
-                assert tx.finish_jobs(every) == {jobs.pop(JobState.RUNNING).id}
-                assert tx.finish_jobs(every) == set()
-                assert sorted(tx.jobs(every)) == jobs
-
-            storage.write(work)
 
     def test_a_retry_waits_for_its_time(self, storage: Storage) -> None:
         with _rig(storage) as rig:

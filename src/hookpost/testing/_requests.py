@@ -1,14 +1,15 @@
 """Signed requests, for testing a receiver's own handler."""
 
+from contextlib import closing
+from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from hookpost._events import drafts
-from hookpost._values import checks, ids, limits, signatures, times
+from hookpost import Dispatcher, MemoryStorage
+from hookpost._values import checks, limits, signatures
 from hookpost._values.signatures import Moment
-from hookpost._webhooks import headers
 from hookpost.formats import Outgoing, TimestampedFormat, WireFormat
-from hookpost.formats._protocol import check_format
-from hookpost.records import NewEvent
+from hookpost.testing._clock import FakeClock
+from hookpost.testing._receiver import FakeReceiver
 
 _FORMAT = TimestampedFormat()
 
@@ -42,12 +43,21 @@ def signed_request(
         idempotency_key: The default is the new event's id.
     """
     seconds = int(signatures.unix_time(timestamp, "timestamp"))
-    event_id, delivery_id = ids.many(seconds * times.SECOND, 2)
-    new = NewEvent(type, data, summary=summary)
-    _, row = drafts.draft(event_id, new, check_format(format), 16 * limits.PAYLOAD_BYTES, None)
-    body, key = row.content[: row.size], checks.key(idempotency_key, "idempotency_key")
-    secrets = signatures.check_secrets(secret)
-    message = Outgoing(
-        body, secrets, seconds, row.wire_id, row.type, delivery_id, key or row.wire_id
+    secrets, key = signatures.check_secrets(secret), checks.key(idempotency_key, "idempotency_key")
+    receiver = FakeReceiver()
+    hooks = Dispatcher(
+        MemoryStorage(),
+        format=format,
+        transport=receiver,
+        clock=FakeClock(datetime.fromtimestamp(seconds, UTC)),
+        max_payload_bytes=16 * limits.PAYLOAD_BYTES,
     )
-    return SignedRequest(body, {**headers.FIXED, **headers.signed_by(format, message)})
+    with closing(hooks):
+        hooks.create_webhook("https://example.com")
+        [row] = hooks.send(type, data, summary=summary)
+    # The request is signed again, since it may have any secret and any key.
+    body, wire_id = receiver.requests[0].content, format.event_id(row.system_event_id)
+    message = Outgoing(body, secrets, seconds, wire_id, row.event_type, row.id.hex, key or wire_id)
+    headers = {name: value for name, value in row.request_headers.items() if name != "Host"}
+    signed = {**format.headers(message), "X-Idempotency-Key": message.idempotency_key}
+    return SignedRequest(body, headers | signed)

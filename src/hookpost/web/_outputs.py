@@ -10,7 +10,9 @@ from hookpost import records
 
 def _model(record: type[attrs.AttrsInstance], name: str, **more: Any) -> type[BaseModel]:
     """The schema of a record's `to_dict`, which so cannot drift from the record."""
-    fields: dict[str, Any] = {field.name: (field.type, ...) for field in attrs.fields(record)}
+    fields: dict[str, Any] = {
+        field.name: (field.type, ...) for field in attrs.fields(record) if not field.metadata
+    }
     return create_model(name, **fields, **more)
 
 

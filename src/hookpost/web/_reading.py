@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Generic, NamedTuple, TypeVar
 
-from hookpost._queue.lookups import missing
+from hookpost._stored.lookups import missing
 from hookpost._values import ids
 from hookpost.records import Webhook, WebhookDelivery
 from hookpost.web._access import Hooks

@@ -1,0 +1,1 @@
+"""Reading back what is stored. Nothing here writes."""

@@ -1,0 +1,82 @@
+"""What became of an event at each webhook of its tenant, also where there is no row."""
+
+import sys
+from collections import defaultdict
+from uuid import UUID
+
+from hookpost._values import ids
+from hookpost._values.times import to_optional_datetime
+from hookpost._webhooks import states
+from hookpost._webhooks.subscribing import Candidate
+from hookpost.records import Outcome, OutcomeState
+from hookpost.storage import (
+    EventMatch,
+    EventRow,
+    JobRow,
+    JobState,
+    Lane,
+    LogRow,
+    Match,
+    Span,
+    Transaction,
+)
+
+_EVERYTHING = Span(ids.FIRST, ids.LAST, sys.maxsize)
+
+
+def of(tx: Transaction, event: EventRow) -> list[Outcome]:
+    """In the order in which `webhooks` lists them."""
+    webhooks = tx.list_webhooks(event.tenant, _EVERYTHING)
+    rows, jobs = defaultdict(list), defaultdict(list)
+    for row in tx.log_of([(event.id, webhook.id) for webhook in webhooks]):
+        rows[row.webhook_id].append(row)
+    for job in tx.jobs_of_events([event.id]):
+        jobs[job.webhook_id].append(job)
+
+    candidate, outcomes = Candidate(event), []
+    for webhook in webhooks:
+        its_rows, its_jobs = rows[webhook.id], jobs[webhook.id]
+        if not states.is_open(webhook):
+            its_jobs = [job for job in its_jobs if job.state == JobState.RUNNING]
+        if its_rows or its_jobs or candidate.is_for(webhook):
+            state = _state(event, its_rows, its_jobs)
+        else:
+            state = OutcomeState.NOT_SUBSCRIBED
+        retries = [job.due_at for job in its_jobs if job.lane == Lane.RETRY]
+        outcomes.append(
+            Outcome(
+                webhook_id=UUID(webhook.id),
+                state=state,
+                attempts=sum(map(_started, its_rows)) + sum(map(_started, its_jobs)),
+                next_retry_at=to_optional_datetime(min(retries, default=None)),
+            )
+        )
+    return outcomes
+
+
+def was_sent(tx: Transaction, event_id: str) -> bool:
+    """Whether any attempt at the event has started."""
+    match = Match(EventMatch(), event_id=event_id)
+    rows: list[JobRow | LogRow] = [
+        *tx.jobs_of_events([event_id]),
+        *tx.list_log(match, None, _EVERYTHING),
+    ]
+    return any(map(_started, rows))
+
+
+def _started(row: JobRow | LogRow) -> bool:
+    return row.request_headers != "{}"
+
+
+def _state(event: EventRow, rows: list[LogRow], jobs: list[JobRow]) -> OutcomeState:
+    if any(row.status == "success" for row in rows):
+        return OutcomeState.DELIVERED
+    last = max(rows, key=lambda row: (row.delivered_at, row.id), default=None)
+    ran_out = last is not None and _started(last) and not last.cut_short and not jobs
+    if ran_out:
+        return OutcomeState.FAILED
+    if event.cancelled_at is not None:
+        return OutcomeState.CANCELLED
+    if any(job.attempt > 1 for job in jobs):
+        return OutcomeState.RETRYING
+    return OutcomeState.PENDING if jobs else OutcomeState.MISSED

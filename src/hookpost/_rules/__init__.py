@@ -1,1 +1,0 @@
-"""Pure rules. Nothing here reads a clock, a database or a socket."""

@@ -1,0 +1,1 @@
+"""The way to the storage that every subject shares: transactions, look-ups and records."""

@@ -1,0 +1,57 @@
+"""The tables, as migrations that SQLite and PostgreSQL share. Never edit a released one.
+
+Each has a `SHARED` script in the words of a `Dialect`, and the statements that are a dialect's
+`OWN`. They are plain SQL, so they also run on a host's connection.
+"""
+
+from hookpost.errors import StorageError
+from hookpost.storage._dialects import Dialect
+from hookpost.storage._migrations import m0001_tables, m0002_tenants
+from hookpost.storage._protocol import Run
+
+_MIGRATIONS = {"0001_tables": m0001_tables, "0002_tenants": m0002_tenants}
+_WITNESS = "hookpost_was_here"
+
+TABLES = tuple(
+    f"hookpost_{name}"
+    for name in (
+        *("webhooks", "subscriptions", "events", "tags", "bodies", "jobs", "log", "activity"),
+        *("calls", "receipts", "notes"),
+    )
+)
+"""The tables that hold data, once all migrations are applied."""
+
+
+def pending(run: Run, dialect: Dialect, schema: str = "") -> list[str]:
+    """The migrations that are not applied. A database that is too new or was gutted is refused."""
+    found = {name for (name,) in run(dialect.tables_and_views, [schema])}
+    if _WITNESS in found and (lost := sorted({*TABLES, "hookpost_migrations"} - found)):
+        raise StorageError(
+            f"hookpost's table {lost[0]} has been dropped, perhaps by Alembic's autogenerate; "
+            "restore the tables from a backup or, to start empty, drop what is left of them "
+            f"and run DROP VIEW {_WITNESS}"
+        )
+    applied = set()
+    if "hookpost_migrations" in found:
+        table = f'"{schema}".hookpost_migrations' if schema else "hookpost_migrations"
+        applied = {name for (name,) in run(f"SELECT name FROM {table}", ())}
+    if unknown := sorted(applied - set(_MIGRATIONS)):
+        raise StorageError(
+            f"the database was written by a newer version of hookpost (it has the migration "
+            f"{unknown[0]}); upgrade hookpost"
+        )
+    return [name for name in _MIGRATIONS if name not in applied]
+
+
+def apply(run: Run, dialect: Dialect, schema: str = "") -> None:
+    """Apply what is pending, in a transaction that keeps other migrators out.
+
+    On PostgreSQL, `schema` must be the transaction's search path.
+    """
+    for name in pending(run, dialect, schema):
+        migration = _MIGRATIONS[name]
+        run(f"CREATE TABLE IF NOT EXISTS hookpost_migrations ({dialect.migrations_table})", ())
+        shared = migration.SHARED.format(**dialect._asdict()).split(";\n")
+        for statement in [*shared, *migration.OWN.get(dialect.name, ())]:
+            run(statement, ())
+        run(f"INSERT INTO hookpost_migrations {dialect.record_migration}", [name])

@@ -1,0 +1,1 @@
+"""The backends on SQLite: a file, or memory."""
