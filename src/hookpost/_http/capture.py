@@ -106,8 +106,12 @@ def _expanded(raw: bytes, most: int) -> bytes:
 
 def _without_started_secret(raw: bytes, secrets: Sequence[bytes]) -> bytes:
     """A body that was cut short may end in the middle of a secret."""
+    end = len(raw)
     for secret in secrets:
-        start = raw.rfind(secret[:_TELLING_START])
-        if start >= 0 and secret.startswith(raw[start:]):
-            return raw[:start] + REDACTED.encode()
-    return raw
+        beginning = secret[:_TELLING_START]
+        start = raw.find(beginning, max(0, len(raw) - len(secret)))
+        while 0 <= start < end and not secret.startswith(raw[start:]):
+            start = raw.find(beginning, start + 1)
+        if start >= 0:
+            end = min(end, start)
+    return raw if end == len(raw) else raw[:end] + REDACTED.encode()
