@@ -29,5 +29,9 @@ class Reply(NamedTuple):
     sender_fault: bool = False
     """Whether the cause of the error lies with this worker, and so says nothing of the receiver."""
 
+    @property
+    def timed_out(self) -> bool:
+        return self.error is not None and self.error.startswith("timeout")
+
 
 LOST = Reply(None, "lost: the worker ended before it could record an answer")

@@ -26,6 +26,8 @@ _CLAIMABLE = (JobState.READY, JobState.HELD)
 
 class Claimed(NamedTuple):
     attempts: list[Attempt]
+    started: Counter[str]
+    """How many of them each webhook has."""
     dry: set[str]
     """The webhooks that have no more work that could start now."""
     come_back_at: dict[str, int]
@@ -45,7 +47,7 @@ def claim(
     locked: Locked, offers: Mapping[str, int], first: Collection[str], *, any_job: bool
 ) -> Claimed:
     """Start up to `offers` attempts at each webhook: the jobs named in `first`, then any."""
-    claimed = Claimed([], set(), {})
+    claimed = Claimed([], Counter(), set(), {})
     quotas = {}
     for id, offer in offers.items():
         if quota := may_start(locked.webhooks[id], offer, locked.now):
@@ -64,7 +66,8 @@ def claim(
 
     chosen = ordering.admit(locked.tx, _within(ready, dict(quotas)))
     claimed.attempts.extend(starting.start(locked, chosen))
-    for id, count in Counter([attempt.job.webhook_id for attempt in claimed.attempts]).items():
+    claimed.started.update([attempt.job.webhook_id for attempt in claimed.attempts])
+    for id, count in claimed.started.items():
         locked.webhooks[id] = pacing.charged(locked.webhooks[id], count, locked.now)
     if any_job:
         _put_off(locked, claimed)

@@ -43,7 +43,7 @@ def after(
         return webhook
     if then.sealed != webhook.sealed and not result.succeeded:
         return webhook
-    is_slow = (result.reply.duration_ms or 0) >= _SLOW_MS or _timed_out(result)
+    is_slow = (result.reply.duration_ms or 0) >= _SLOW_MS or result.reply.timed_out
     if is_slow != webhook.is_slow:
         webhook = replace(webhook, is_slow=int(is_slow))
     if result.succeeded:
@@ -72,10 +72,6 @@ def awaiting(webhook: WebhookRow, retry_at: int) -> WebhookRow:
     if retry_at - (webhook.last_failed_at or 0) < _SILENCE:
         return webhook
     return replace(webhook, strikes_end_at=retry_at + HOUR)
-
-
-def _timed_out(result: Result) -> bool:
-    return (result.reply.error or "").startswith("timeout")
 
 
 def _failed(

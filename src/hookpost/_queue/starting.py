@@ -114,7 +114,7 @@ def _attempt(
         job,
         id=id,
         state=JobState.RUNNING,
-        lane=Lane.NORMAL,
+        lane=Lane.NORMAL if job.lane == Lane.RETRY else job.lane,
         due_at=now + locked.rules.timeout + _LEASE_MARGIN,
         updated_at=now,
         idempotency_key=key,

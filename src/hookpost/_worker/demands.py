@@ -8,9 +8,13 @@ from concurrent.futures import Future, InvalidStateError
 class Demand:
     """With no `any_job` and no `jobs`, it is to see all that is in flight recorded."""
 
-    def __init__(self, *, any_job: bool = False, jobs: Collection[str] = ()) -> None:
+    def __init__(
+        self, *, any_job: bool = False, jobs: Collection[str] = (), abandon: bool = False
+    ) -> None:
         self.any_job = any_job
         self.jobs = frozenset(jobs)
+        self.abandon = abandon
+        """Whether to cut short what is in flight. Only the loop knows when no more will start."""
         self.attempts = 0
         self.is_new = True
         self.error: Exception | None = None

@@ -53,8 +53,8 @@ class Loop:
         self._closed = False
         self._thread: threading.Thread | None = None
         self._stepping = threading.RLock()
-        self.requests = RequestLoop(http, partial(_hand_in, weakref.ref(self)))
-        weakref.finalize(self, _end_threads, self._inbox, self.requests).atexit = False
+        self._requests = RequestLoop(http, partial(_hand_in, weakref.ref(self)))
+        weakref.finalize(self, _end_threads, self._inbox, self._requests).atexit = False
 
     def start_thread(self) -> None:
         if self._thread is None:
@@ -85,7 +85,7 @@ class Loop:
             self._thread.join(timeout)
         for demand in self.demands.copy():
             demand.meet()
-        self.requests.close()
+        self._requests.close()
 
     def _work_while_wanted(self, news: _News) -> bool:
         """Return whether there may be more to do later."""
@@ -117,11 +117,13 @@ class Loop:
         for demand in demands:
             if demand.is_new and (demand.any_job or demand.jobs):
                 scheduler.lookout.start_afresh()
+            if demand.is_new and demand.abandon:
+                self._requests.abandon()
             demand.is_new = False
         step = scheduler.step({id for demand in demands for id in demand.jobs}, any_job=any_job)
         attempts = step.turn.claimed.attempts if step.turn else []
         if attempts:
-            self.requests.send([attempt.request for attempt in attempts if attempt.request])
+            self._requests.send([attempt.request for attempt in attempts if attempt.request])
         self._reporter.stepped(step.turn, running=self.running)
         is_pruning = any_job and self._retention.step()
         for demand in demands:

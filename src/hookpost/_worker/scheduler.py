@@ -131,6 +131,6 @@ class Scheduler:
                 lookout.roster.send_to_back(id, lookout.profile(id))
         lookout.hint([id for id in taken.with_ready_work if id not in claimed.come_back_at])
         for attempt in claimed.attempts:
-            profile = lookout.profile(attempt.job.webhook_id)
-            self._slots.take(attempt.job.webhook_id, profile)
-            self.in_flight[attempt.job.id] = attempt, profile
+            self.in_flight[attempt.job.id] = attempt, lookout.profile(attempt.job.webhook_id)
+        for id, count in claimed.started.items():
+            self._slots.take(id, lookout.profile(id), count)

@@ -123,8 +123,7 @@ class Worker:
                     loop.demands.discard(demand)
                     demand.meet()
             if not self._wait(loop, Demand(), timeout):
-                loop.requests.abandon()
-                self._wait(loop, Demand(), GRACE_SECONDS)
+                self._wait(loop, Demand(abandon=True), GRACE_SECONDS)
         for callback in self._callbacks:
             callback.leave()
             callback.wait(deadline)

@@ -133,7 +133,7 @@ class Transaction(Protocol):
     def save_jobs(self, rows: Sequence[JobRow]) -> None:
         """Add jobs, or replace the stored ones that have these ids.
 
-        A job's tenant, webhook, event, size, order key, `seq` and `replay_of` never change.
+        A job's tenant, webhook, event, size, lane, order key, `seq` and `replay_of` never change.
         """
 
     def move_jobs(self, webhook_id: str, source: int, target: int, limit: int) -> int:

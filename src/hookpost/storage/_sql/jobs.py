@@ -9,7 +9,8 @@ from hookpost.storage._sql.base import Sql, columns, replacing
 
 JOB = columns(JobRow)
 _REPLACING = replacing(
-    JobRow, but=("tenant", "webhook_id", "event_id", "size", "order_key", "seq", "replay_of")
+    JobRow,
+    but=("tenant", "webhook_id", "event_id", "size", "lane", "order_key", "seq", "replay_of"),
 )
 
 
