@@ -101,6 +101,22 @@ def test_recover_sends_what_was_missed_and_nothing_else(fake, receiver, clock):
         hooks.recover(webhook.id, since=since, until=since - timedelta(seconds=1))
 
 
+def test_one_missed_event_is_recovered_alone_and_only_where_it_belongs(hooks, receiver, clock):
+    webhook, _ = hooks.create_webhook(URL, events="a")
+    hooks.update_webhook(webhook.id, state="disabled")
+    wanted, _, *strangers = hooks.publish_many(
+        [NewEvent("a", "wanted"), NewEvent("a", 2), NewEvent("b", 3), NewEvent("a", 4, tenant="t")]
+    )
+    hooks.update_webhook(webhook.id, state="active")
+    assert [hooks.recover_event(webhook.id, one.id) for one in strangers] == [False, False]
+    assert hooks.recover_event(webhook.id, wanted.id, request_key="click")
+    hooks.drain()
+    assert hooks.recover_event(webhook.id, wanted.id, request_key="click")
+    assert not hooks.recover_event(webhook.id, wanted.id)
+    assert (hooks.drain(), sent(receiver)) == (0, ["wanted"])
+    assert hooks.get_webhook(webhook.id).missed_since == hooks.now() == clock()
+
+
 def test_recover_works_through_a_long_span(hooks, clock):
     webhook, _ = hooks.create_webhook(URL)
     hooks.update_webhook(webhook.id, state="disabled")

@@ -74,6 +74,17 @@ def test_rotation_applies_to_work_that_is_already_queued(fake, receiver):
     assert receive(request.content, request.headers, secret).data == 2
 
 
+def test_a_grace_can_be_ended_early(hooks, receiver):
+    webhook, _ = hooks.create_webhook(URL)
+    secret = hooks.rotate_secret(webhook.id, grace=3600)
+    hooks.end_grace(webhook.id)
+    hooks.send("a", 1)
+    [request] = receiver.requests
+    assert request.headers["Hookpost-Signature"].count("v1=") == 1
+    assert receive(request.content, request.headers, secret).data == 1
+    assert hooks.get_webhook(webhook.id).grace_until is None
+
+
 def test_an_existing_id_and_secret_can_be_kept(hooks, receiver):
     id = uuid4()
     webhook, secret = hooks.create_webhook(URL, id=f" {str(id).upper()} ", secret="old secret")

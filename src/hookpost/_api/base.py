@@ -3,6 +3,7 @@
 import inspect
 import sys
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
+from datetime import datetime
 from itertools import islice
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
@@ -23,6 +24,10 @@ class Methods:
         self._engine = engine
         self._database = engine.database
         self._scope = scope
+
+    def now(self) -> datetime:
+        """The time by the dispatcher's `clock`, which rules every stored time."""
+        return times.to_datetime(self._database.now())
 
 
 def twin_of(

@@ -141,6 +141,17 @@ class DeliveryMethods(EventMethods):
         self._engine.worker.wake([found])
         return count
 
+    def recover_event(
+        self, webhook_id: Id, event_id: Id, *, request_key: Key | None = None
+    ) -> bool:
+        """`recover` for one event, which needs no row here. Returns whether it made it due."""
+        found = self._scope.id("webhook", webhook_id, "webhook_id")
+        event = self._scope.id("event", event_id, "event_id")
+        receipt = receipts.id_for(request_key, "recover_event", found + event)
+        count = Recovery(self._database, self._engine.formats, found, receipt).run_one(event)
+        self._engine.worker.wake([found])
+        return count > 0
+
     aget_delivery = twin(get_delivery)
     adeliveries = listing_twin(deliveries)
     arecent_statuses = twin(recent_statuses)
@@ -148,6 +159,7 @@ class DeliveryMethods(EventMethods):
     areplay = twin(replay)
     aping = twin(ping)
     arecover = twin(recover)
+    arecover_event = twin(recover_event)
 
     def _delivery_page(
         self, match: Match, status: DeliveryStatus | None, span: Span

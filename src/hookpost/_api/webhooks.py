@@ -201,6 +201,12 @@ class WebhookMethods(Methods):
         span = times.to_span(grace, "grace")
         return self._engine.manager.rotate(found, span, secret, self._scope.check_change, receipt)
 
+    def end_grace(self, id: Id) -> None:
+        """Stop signing with the secret that a rotation replaced, without waiting for its grace."""
+        self._engine.manager.end_grace(
+            self._scope.id("webhook", id, "id"), self._scope.check_change
+        )
+
     def formats(self) -> dict[str, WireFormat]:
         """The formats that a webhook may name."""
         return dict(self._engine.formats.by_key)
@@ -216,6 +222,7 @@ class WebhookMethods(Methods):
     aupdate_webhook = twin(update_webhook)
     adelete_webhook = twin(delete_webhook)
     arotate_secret = twin(rotate_secret)
+    aend_grace = twin(end_grace)
 
     def _shown(self, row: WebhookRow) -> Webhook:
         vault = self._engine.manager.settings.vault

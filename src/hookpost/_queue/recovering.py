@@ -8,7 +8,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from hookpost._queue import chains
-from hookpost._stored import receipts
+from hookpost._stored import lookups, receipts
 from hookpost._stored.database import Database, then_rest
 from hookpost._values import ids
 from hookpost._values.times import DAY
@@ -54,6 +54,19 @@ class Recovery:
                 with then_rest():
                     self._count = self._database.write(partial(self._make_due, matching))
         return self._database.write(partial(self._finish, since, until))
+
+    def run_one(self, event_id: str) -> int:
+        def work(tx: Transaction) -> int:
+            webhook = self._begin(tx)
+            if webhook is None:
+                return self._count
+            event = lookups.event(tx, event_id, content=True)
+            is_owed = event.tenant == webhook.tenant and Candidate(event).is_for(webhook)
+            count = self._make_due([event_id] if is_owed else [], tx)
+            self._keep_count(tx, count, finished=True)
+            return count
+
+        return self._database.write(work)
 
     def _begin(self, tx: Transaction) -> WebhookRow | None:
         """Return `None` if a call with the same key has finished."""

@@ -112,6 +112,17 @@ class Manager:
         self.database.storage.scrub(thorough=False)
         return new_secret
 
+    def end_grace(self, id: str, check: Check) -> None:
+        def work(tx: Transaction) -> None:
+            row = lookups.webhook(tx, id, Lock.WAIT)
+            check(row)
+            credentials = attrs.evolve(self.settings.credentials(row), old_secret=None)
+            row = replace(row, updated_at=self.database.now())
+            tx.save_webhooks([self.settings.sealed(row, credentials)])
+
+        self.database.write(work)
+        self.database.storage.scrub(thorough=False)
+
     def reencrypt(self) -> int:
         settings = self.settings
         if not settings.vault.encrypts:
