@@ -4,7 +4,7 @@
 
 Open http://127.0.0.1:8000/login/acme and add a webhook, then POST to /orders/20 with that session.
 It uses shop.db through aiosqlite, or the PostgreSQL database that DATABASE_URL names, through
-asyncpg.
+asyncpg. It needs the web extra, uvicorn, itsdangerous, sqlalchemy[asyncio] and that driver.
 """
 
 import contextlib
@@ -19,7 +19,7 @@ from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 from starlette.middleware.sessions import SessionMiddleware
 
 from hookpost import Dispatcher, SQLiteStorage
-from hookpost.web import Access, create_app
+from hookpost.web import Access, Brand, create_app
 
 if url := os.environ.get("DATABASE_URL"):
     from hookpost.storage.postgres import PostgresStorage
@@ -84,4 +84,4 @@ async def authorize(request):
     return Access(account) if account else None
 
 
-app.mount("/v1", create_app(hooks, authorize))
+app.mount("/v1", create_app(hooks, authorize, brand=Brand(name="Shop", color="#0f766e")))

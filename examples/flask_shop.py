@@ -3,9 +3,11 @@
     gunicorn --preload --workers 2 --pythonpath examples flask_shop:app
 
 Open http://127.0.0.1:8000/login/acme and add a webhook, then POST to /orders/20 with that session.
+It uses shop.db, or the PostgreSQL database that DATABASE_URL names.
 """
 
 import functools
+import os
 import secrets
 
 from a2wsgi import ASGIMiddleware
@@ -15,10 +17,17 @@ from werkzeug.middleware.dispatcher import DispatcherMiddleware
 from hookpost import Dispatcher, SQLiteStorage
 from hookpost.web import Access, create_app
 
+if url := os.environ.get("DATABASE_URL"):
+    from hookpost.storage.postgres import PostgresStorage
+
+    storage = PostgresStorage(url)
+else:
+    storage = SQLiteStorage("shop.db")
+
 app = Flask(__name__)
 app.secret_key = secrets.token_hex()
 # Loopback is admitted so that you can try it with a receiver on this machine.
-hooks = Dispatcher(SQLiteStorage("shop.db"), allow_http=True, allow_networks=["127.0.0.0/8"])
+hooks = Dispatcher(storage, allow_http=True, allow_networks=["127.0.0.0/8"])
 
 
 @app.get("/login/<name>")

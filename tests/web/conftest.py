@@ -1,59 +1,60 @@
-import threading
-from contextlib import contextmanager
+import asyncio
+from contextlib import closing
 
 import httpx
 import pytest
-import uvicorn
 from fastapi import FastAPI
+from playwright.sync_api import sync_playwright
 
-from hookpost.web import Access, create_app
-from tests.support.processes import free_port, until
-
-CALLERS = {
-    "acme": Access("acme"),
-    "other": Access("other"),
-    "reader": Access("acme", read_only=True),
-    "staff": Access.all_tenants(),
-}
+from hookpost import MemoryStorage
+from hookpost.web import create_app
+from tests.support.hooks import open_storage
+from tests.support.processes import program
+from tests.web.support import authorize, served
 
 
-def authorize(request):
-    return CALLERS.get(request.cookies.get("caller"))
+class Host:
+    """The application that mounts the app. It counts the POSTs, and can answer them late."""
 
+    def __init__(self):
+        self.app, self.address = FastAPI(), None
+        self.latency, self.posts = 0, 0
 
-@contextmanager
-def served(app):
-    """Run an app under uvicorn on loopback, and give its address."""
-    server = uvicorn.Server(uvicorn.Config(app, port=free_port(), log_config=None, ws="none"))
-    thread = threading.Thread(target=server.run)
-    thread.start()
-    try:
-        until(lambda: server.started)
-        yield f"http://127.0.0.1:{server.config.port}"
-    finally:
-        server.should_exit = True
-        thread.join()
+    async def __call__(self, scope, receive, send):
+        async def send_late(message):
+            if message["type"] == "http.response.start" and scope["method"] == "POST":
+                await asyncio.sleep(self.latency)
+            await send(message)
+
+        self.posts += scope.get("method") == "POST"
+        await self.app(scope, receive, send_late)
 
 
 @pytest.fixture(scope="package")
 def host():
     """One server for all tests. Each test mounts an app of its own in it."""
-    app = FastAPI()
-    with served(app) as address:
-        yield app, address
+    host = Host()
+    with served(host) as host.address:
+        yield host
 
 
 @pytest.fixture
-def hooks(hookpost_dispatcher):
-    return hookpost_dispatcher
+def storage(request):
+    """In memory, unless the test or its module asks for each `database`."""
+    if "database" not in request.fixturenames:
+        yield MemoryStorage()
+        return
+    with closing(open_storage(request.getfixturevalue("database"))) as storage:
+        yield storage
 
 
 @pytest.fixture
 def mount(host, hooks):
-    def mount(authorize=authorize):
-        host[0].router.routes.clear()
-        host[0].mount("/a/v1", create_app(hooks, authorize))
-        return f"{host[1]}/a/v1"
+    def mount(authorize=authorize, hooks=hooks, **options):
+        host.latency, host.posts = 0, 0
+        host.app.router.routes.clear()
+        host.app.mount("/a/v1", create_app(hooks, authorize, **options))
+        return f"{host.address}/a/v1"
 
     return mount
 
@@ -62,3 +63,47 @@ def mount(host, hooks):
 def client(mount):
     with httpx.Client(base_url=mount(), cookies={"caller": "acme"}) as client:
         yield client
+
+
+@pytest.fixture
+def root(mount):
+    return f"{mount()}/manage"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    # While Playwright runs, its thread has a running loop, so it must end before other tests.
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program("chromium"))
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def open_tab(browser):
+    """A tab fails the test on a script error, a breach of the policy, or a request elsewhere."""
+    contexts, faults = [], []
+
+    def open_tab(caller="acme", **options):
+        contexts.append(context := browser.new_context(**options))
+        context.set_default_timeout(15_000)
+        context.add_cookies([{"name": "caller", "value": caller, "url": "http://127.0.0.1"}])
+        page = context.new_page()
+        page.on("pageerror", faults.append)
+        page.on(
+            "console", lambda line: "Content Security" in line.text and faults.append(line.text)
+        )
+        page.on(
+            "request", lambda one: one.url.startswith("http://127.0.0.1:") or faults.append(one)
+        )
+        return page
+
+    yield open_tab
+    for context in contexts:
+        context.close()
+    assert faults == []
+
+
+@pytest.fixture
+def page(open_tab):
+    return open_tab()

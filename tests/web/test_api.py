@@ -7,8 +7,10 @@ import pytest
 
 from hookpost import StorageError, receive
 from hookpost.testing import FakeClock
+from hookpost.web import create_app
 from tests.support.hooks import URL, rows
 from tests.support.processes import output
+from tests.web.support import OFFER, authorize, served
 
 
 @pytest.fixture
@@ -68,6 +70,8 @@ def test_deliveries_are_filtered_and_paged(client, hooks, receiver, clock, path)
         *("2027-01-31T09:00Z", "2027-01-31t9:00z", "2027/1/31 09:00:00.000 UTC"),
         *("2027-01-31T11:00+02:00", "2027-01-31T11:00%2B2", "2027-01-31T11:00:00+02"),
         *("31 Jan 2027 09:00 GMT", "January 31, 2027 9:00Z", "2027-01-31T03:30:00-0530"),
+        *("31/01/2027 9:00 am UTC", "Sun, 31 Jan 2027 11:00:00 GMT+2", "2027-01-31 7:00 UTC-2"),
+        *(" 31.1.2027  09:00Z ", "20270131T090000Z", "2027-01-31T11:00:00.000+02:00"),
     ],
 )
 def test_a_time_as_people_type_it_is_read_exactly(client, hooks, clock, path, typed):
@@ -79,6 +83,7 @@ def test_a_time_as_people_type_it_is_read_exactly(client, hooks, clock, path, ty
         return len(client.get(f"{path}/deliveries?{query}").json()["data"])
 
     assert (count(f"created_at[gte]={typed}"), count(f"created_at[lt]={typed}")) == (2, 0)
+    assert count("created_at[gte]=0001-01-01&created_at[lt]=9999-12-31 UTC") == 2
     assert count("created_at[gte]=2027-01-31&created_at[lt]=2027-01-31T09:00:00.001Z") == 1
 
 
@@ -88,6 +93,11 @@ def test_a_time_as_people_type_it_is_read_exactly(client, hooks, clock, path, ty
         *("status=done", "attempt[gte]=x", "attempt[gte]=-1", "attempt[gt]=1", "colour=red"),
         *("limit=0", "limit=101", "before=x", "status=failed&status=success"),
         *(f"created_at[lt]={time}" for time in ("01/02/2027", "2027-02-30", "1700000000")),
+        *(f"created_at[lt]={time}" for time in ("2027-01", "Jan 31", "31 Jan 27", "27/01/31")),
+        *(
+            f"created_at[lt]={time}"
+            for time in ("9:00Z", "2027-01-31 9:00 CST", "2027-01-31 9:00 CET%2B1")
+        ),
         *(f"created_at[lt]=2027-01-31T{t}" for t in ("14:30", "14.30Z", "14:30 15", "1:00-02:99")),
     ],
 )
@@ -124,7 +134,7 @@ def test_every_error_has_one_shape(client, hooks, path, monkeypatch):
         raise StorageError("/srv/hooks.db is locked")
 
     answers = [client.get("/webhooks/x"), client.get("/missing"), client.put(path)]
-    monkeypatch.setattr(type(hooks.for_tenant("acme")), "get_webhook", fail)
+    monkeypatch.setattr(type(hooks.for_customer("acme")), "get_webhook", fail)
     answers.append(client.get(path))
     assert [answer.status_code for answer in answers] == [422, 404, 405, 503]
     assert all(set(one.json()["error"]) == {"code", "message", "field"} for one in answers)
@@ -134,7 +144,7 @@ def test_every_error_has_one_shape(client, hooks, path, monkeypatch):
 
 def test_a_slow_storage_call_holds_up_no_other_request(client, hooks, path, monkeypatch):
     entered, release = threading.Event(), threading.Event()
-    view = type(hooks.for_tenant("acme"))
+    view = type(hooks.for_customer("acme"))
     monkeypatch.setattr(view, "delete_webhook", lambda *_: entered.set() or release.wait(30))
     with ThreadPoolExecutor(1) as pool:
         deleting = pool.submit(client.delete, path)
@@ -143,14 +153,18 @@ def test_a_slow_storage_call_holds_up_no_other_request(client, hooks, path, monk
         release.set()
 
 
-def test_schemathesis_finds_nothing_against_the_openapi_document(client, hooks, path, tmp_path):
-    hooks.send("a", 1, tenant="acme")
+def test_schemathesis_finds_nothing_against_the_openapi_document(fake, tmp_path):
+    hooks = fake(**OFFER)
+    hooks.create_webhook(URL, tenant="acme")
+    hooks.send("order.paid", 1, tenant="acme", tags="order:1")
     # The document cannot say which URLs, ids and patterns make sense.
     skipped = "positive_data_acceptance,use_after_free"
-    printed = output(
-        *(sys.executable, "-m", "schemathesis.cli", "run", f"{client.base_url}openapi.json"),
-        *("--seed", 1, "--max-examples", 15, "--header", "Cookie: caller=acme"),
-        *("--exclude-checks", skipped, "--phases", "examples,coverage,fuzzing"),
-        cwd=tmp_path,
-    )
-    assert "Tested: 11" in printed
+    # The app is not mounted here, since a host answers a path with a line break by itself.
+    with served(create_app(hooks, authorize)) as url:
+        printed = output(
+            *(sys.executable, "-m", "schemathesis.cli", "run", f"{url}/openapi.json"),
+            *("--seed", 1, "--max-examples", 15, "--header", "Cookie: caller=acme"),
+            *("--exclude-checks", skipped, "--phases", "examples,coverage,fuzzing"),
+            cwd=tmp_path,
+        )
+    assert "Tested: 14" in printed

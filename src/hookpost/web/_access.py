@@ -1,14 +1,10 @@
 """What a caller may do."""
 
-from typing import Annotated
-
 import attrs
-from fastapi import Depends, Request
 
-from hookpost._api.dispatcher import Dispatcher, TenantView
+from hookpost import InvalidInputError
 from hookpost._values import checks
 from hookpost._values.checks import UNSET, Key, Unset
-from hookpost.errors import InvalidInputError
 
 
 def _check_tenant(value: Key | Unset) -> str | Unset:
@@ -36,17 +32,7 @@ class Access:
         """Access to the records of every tenant, as for support staff."""
         return cls(UNSET, read_only)
 
-
-async def _hooks(request: Request) -> Dispatcher | TenantView:
-    dispatcher: Dispatcher = request.app.state.dispatcher
-    tenant = access_of(request).tenant
-    return dispatcher if tenant is UNSET else dispatcher.for_tenant(tenant)
-
-
-def access_of(request: Request) -> Access:
-    access: Access = request.scope["hookpost.access"]
-    return access
-
-
-Hooks = Annotated[Dispatcher | TenantView, Depends(_hooks)]
-"""A handler's only way to the records, already narrowed to the caller's tenant."""
+    @property
+    def is_staff(self) -> bool:
+        """Whether this came from `all_tenants`."""
+        return self.tenant is UNSET

@@ -1,42 +1,70 @@
 """Put the app together."""
 
-from fastapi import FastAPI, Request, Response
+from collections.abc import Iterable
 
-from hookpost._api import options
-from hookpost._api.dispatcher import Dispatcher
-from hookpost.errors import InvalidInputError
-from hookpost.web import _api, _errors, _pages, _render
+from fastapi import FastAPI
+
+from hookpost import Dispatcher, InvalidInputError
+from hookpost._values import checks
+from hookpost.web import _errors, _failures, _origins
+from hookpost.web._brand import Brand
 from hookpost.web._gate import Authorize, Gate
+from hookpost.web._pages import actions, assets, deliveries, editing, events, webhooks
+from hookpost.web._rest import routes
+from hookpost.web._settings import Settings
+
+_ROUTERS = (
+    routes.lists,
+    routes.routes,
+    *(pages.routes for pages in (webhooks, editing, actions, deliveries, events, assets)),
+)
 
 
-def create_app(dispatcher: Dispatcher, authorize: Authorize) -> FastAPI:
+def create_app(
+    dispatcher: Dispatcher,
+    authorize: Authorize,
+    *,
+    max_webhooks: int = 100,
+    trusted_origins: str | Iterable[str] = (),
+    frame_ancestors: str | Iterable[str] = (),
+    brand: Brand | None = None,
+) -> FastAPI:
     """Return an ASGI app for the host to mount. It starts no worker and no server.
 
     Args:
         dispatcher: Whose webhooks and deliveries to serve.
         authorize: Gets each request, and returns an `Access`, or `None` for 401. It may be
             async. To send people to a login page, raise Starlette's `HTTPException`.
+        max_webhooks: A tenant's callers cannot create a webhook once it has this many.
+        trusted_origins: Other origins from which a browser may write, such as your front end's.
+        frame_ancestors: Origins that may show the pages in a frame. `'self'` is their own.
+        brand: Your name, colour and logo on the pages.
     """
+    if not isinstance(dispatcher, Dispatcher):
+        raise InvalidInputError("dispatcher", "must be a Dispatcher")
     if not callable(authorize):
         raise InvalidInputError("authorize", "must be a function that returns an Access or None")
+    if not isinstance(brand, Brand | None):
+        raise InvalidInputError("brand", 'must be a Brand, like Brand(name="Acme")')
+    settings = Settings(
+        dispatcher=dispatcher,
+        max_webhooks=checks.whole(max_webhooks, "max_webhooks", 0),
+        trusted_origins=_origins.check_trusted(trusted_origins),
+        frame_ancestors=_origins.check_ancestors(frame_ancestors),
+        brand=brand or Brand(),
+    )
     app = FastAPI(
-        title="Webhooks",
+        title=f"{settings.brand.name} webhooks" if settings.brand.name else "Webhooks",
         version="1",
         # FastAPI's own docs pages load their scripts from another site.
         openapi_url=None,
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.dispatcher = options.instance(dispatcher, "dispatcher", Dispatcher, "a Dispatcher")
-    app.add_middleware(Gate, authorize=authorize)
-    for kind in _errors.HANDLED:
+    app.state.settings = settings
+    app.state.routes = [route for router in _ROUTERS for route in router.routes]
+    app.add_middleware(Gate, authorize=authorize, settings=settings)
+    for kind in _failures.EXPECTED:
         app.add_exception_handler(kind, _errors.respond)
-    app.state.routes = []
-    for router in (_api.lists, _api.routes, _pages.routes):
+    for router in _ROUTERS:
         app.include_router(router)
-        app.state.routes += router.routes
-
-    @app.get("/openapi.json", include_in_schema=False)
-    def openapi(request: Request) -> Response:
-        return _render.json(app.openapi() | {"servers": [{"url": _render.prefix(request) or "/"}]})
-
     return app

@@ -2,37 +2,58 @@
 
 import inspect
 from collections.abc import Awaitable, Callable
+from functools import partial
 
-from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from hookpost.errors import InvalidInputError
-from hookpost.web import _errors
+from hookpost import InvalidInputError
+from hookpost.web import _errors, _failures
 from hookpost.web._access import Access
+from hookpost.web._handlers import run_blocking
+from hookpost.web._origins import origin_of
+from hookpost.web._pages import styles
+from hookpost.web._settings import Settings
 
 Authorize = Callable[[Request], Access | Awaitable[Access | None] | None]
 
 MAX_BODY_BYTES = 512 * 1024
 _READS = ("GET", "HEAD", "OPTIONS")
-_HEADERS = {
-    "Content-Security-Policy": (
-        "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; "
-        "img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
-    ),
-    # Any answer may hold a secret or a payload.
-    "Cache-Control": "no-store",
-    "Referrer-Policy": "same-origin",
-    "X-Content-Type-Options": "nosniff",
-}
+_FROM_ELSEWHERE = (
+    "Changes from another site are refused. If this is the service's own site, its operator can "
+    "list it in trusted_origins."
+)
+
+
+def _guarding_headers(settings: Settings) -> dict[str, str]:
+    logo_origin = origin_of(settings.brand.logo_url or "")
+    policy = {
+        "default-src": "'none'",
+        "style-src": f"'self' '{styles.digest(settings.brand.color)}'",
+        "script-src": "'self'",
+        "connect-src": "'self'",
+        "img-src": f"'self' {logo_origin}" if logo_origin else "'self'",
+        "form-action": "'self'",
+        "base-uri": "'none'",
+        "frame-ancestors": " ".join(settings.frame_ancestors) or "'none'",
+    }
+    return {
+        "Content-Security-Policy": "; ".join(f"{name} {value}" for name, value in policy.items()),
+        # Any answer may hold a secret or a payload.
+        "Cache-Control": "no-store",
+        "Referrer-Policy": "same-origin",
+        "X-Content-Type-Options": "nosniff",
+    }
 
 
 class Gate:
-    def __init__(self, app: ASGIApp, authorize: Authorize) -> None:
+    def __init__(self, app: ASGIApp, authorize: Authorize, settings: Settings) -> None:
         self._app = app
         self._authorize = authorize
+        self._trusted_origins = settings.trusted_origins
+        self._headers = _guarding_headers(settings)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -44,7 +65,7 @@ class Gate:
             nonlocal answered
             if message["type"] == "http.response.start":
                 answered = True
-                MutableHeaders(scope=message).update(_HEADERS)
+                MutableHeaders(scope=message).update(self._headers)
             await send(message)
 
         request = Request(scope, receive)
@@ -53,13 +74,15 @@ class Gate:
             scope["hookpost.access"] = await self._admit(Request(scope, _again(body, receive)))
             return await self._app(scope, _again(body, receive), send_guarded)
         except HTTPException as error:
-            return await _errors.respond(request, error)(scope, receive, send_guarded)
+            response = await _errors.respond(request, error)
+            return await response(scope, receive, send_guarded)
         except ClientDisconnect:
             return None
         except Exception:
             # Whatever its kind, this is the host's fault or ours, and not the caller's.
             if not answered:
-                await _errors.respond(request, Exception())(scope, receive, send_guarded)
+                response = await _errors.respond(request, Exception())
+                await response(scope, receive, send_guarded)
             raise
 
     async def _admit(self, request: Request) -> Access:
@@ -67,7 +90,7 @@ class Gate:
         if inspect.iscoroutinefunction(self._authorize):
             access = self._authorize(request)
         else:
-            access = await run_in_threadpool(self._authorize, request)
+            access = await run_blocking(request, partial(self._authorize, request))
         if inspect.isawaitable(access):
             access = await access
         if access is None:
@@ -76,9 +99,10 @@ class Gate:
             raise InvalidInputError("authorize", "must return an Access or None")
         if request.method not in _READS:
             if access.read_only:
-                raise HTTPException(403, _errors.READ_ONLY)
-            if _is_cross_origin(request):
-                raise HTTPException(403, "Changes from another site are refused.")
+                raise HTTPException(403, _failures.READ_ONLY)
+            is_trusted = request.headers.get("origin", "").lower() in self._trusted_origins
+            if _is_cross_origin(request) and not is_trusted:
+                raise HTTPException(403, _FROM_ELSEWHERE)
         return access
 
 

@@ -1,32 +1,16 @@
 """The reads that the API and the pages share."""
 
-from collections.abc import Callable, Iterator
-from typing import Generic, NamedTuple, TypeVar
+from uuid import UUID
 
-from hookpost._stored.lookups import missing
+from hookpost import NotFoundError, WebhookDelivery
 from hookpost._values import ids
-from hookpost.records import Webhook, WebhookDelivery
-from hookpost.web._access import Hooks
-from hookpost.web._inputs import Paging
-
-R = TypeVar("R", Webhook, WebhookDelivery)
+from hookpost.web._handlers import Admitted
 
 
-class Page(NamedTuple, Generic[R]):
-    data: list[R]
-    next: str | None
-
-
-def page(listing: Callable[..., Iterator[R]], filters: Paging, *arguments: str) -> Page[R]:
-    # One more than fits tells whether another page follows.
-    found = list(listing(*arguments, **filters.given() | {"limit": filters.limit + 1}))
-    data = found[: filters.limit]
-    return Page(data, str(data[-1].id) if len(found) > len(data) else None)
-
-
-def delivery(hooks: Hooks, webhook_id: str, delivery_id: str) -> WebhookDelivery:
+def delivery(caller: Admitted, webhook_id: str, delivery_id: str) -> WebhookDelivery:
+    """A delivery, if it belongs to the webhook in the path."""
     owner, id = ids.parse(webhook_id, "id"), ids.parse(delivery_id, "deliveryId")
-    found = hooks.get_delivery(id)
+    found = caller.hooks.get_delivery(id)
     if found.webhook_id.hex != owner:
-        raise missing("delivery", id)
+        raise NotFoundError(f"there is no delivery {UUID(id)}")
     return found

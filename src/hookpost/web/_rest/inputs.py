@@ -1,46 +1,23 @@
 """What callers send: filters and bodies. The dispatcher checks what they mean."""
 
-import re
 from datetime import datetime
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, WithJsonSchema
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
 
+from hookpost import ClientCert, DeliveryStatus, OAuth2, WebhookState
 from hookpost._values import limits
-from hookpost.records import DeliveryStatus, WebhookState
+from hookpost.web import _dates
 
 MAX_PAGE = 100
-_TIME = re.compile(
-    r"""(\d{4}) [-/.] (\d\d?) [-/.] (\d\d?)
-    (?: [T\ ] (\d\d?) : (\d\d (?: :\d\d (?:[.,]\d+)? )?)
-        (?: \ ? (Z|UTC|GMT)
-        # A plus that was typed into a URL arrives as a space.
-        | \ * ([-+] | \ (?=\d\d:?\d\d) | (?<=:\d\d:\d\d)\ ) (\d\d?) (?: :? ([0-5]\d) )? )? )?""",
-    re.ASCII | re.VERBOSE,
-)
-_MONTHS = "JAN FEB MAR APR MAY JUN JUL AUG SEP OCT NOV DEC".split()  # noqa: SIM905
-_MONTH = f"({'|'.join(_MONTHS)})[A-Z]*"
-_IN_WORDS = re.compile(rf"^(?:(\d\d?)[ -]{_MONTH}|{_MONTH} (\d\d?)),?[ -](\d{{4}})")
+_STAFF_ONLY = "For callers with access to all tenants."
 
 
-def _year_first(date: re.Match[str]) -> str:
-    """With its month in words, a date is clear in any order. 01/02/2027 is not."""
-    return f"{date[5]}-{_MONTHS.index(date[2] or date[3]) + 1}-{date[1] or date[4]}"
-
-
-def _read_time(value: object, info: ValidationInfo) -> datetime:
-    text = value.strip().upper()[:64] if isinstance(value, str) else ""
-    found = _TIME.fullmatch(_IN_WORDS.sub(_year_first, text))
-    if found is None:
-        raise ValueError("must be like 2027-01-31, 2027-01-31T12:00Z or 2027-01-31T12:00+02:00")
-    year, month, day, hour, rest, utc, sign, hours, minutes = found.groups("")
-    if hour and not (utc or sign or info.context):
+def _read_time(value: object) -> datetime:
+    typed = _dates.read(value if isinstance(value, str) else "")
+    if typed.has_time and not typed.has_zone:
         raise ValueError("has no time zone; add Z for UTC, or an offset such as +02:00")
-    zone = f"{sign.strip() or '+'}{hours:0>2}:{minutes:0>2}"
-    try:
-        return datetime.fromisoformat(f"{year}-{month:0>2}-{day:0>2}T{hour:0>2}:{rest:0>2}{zone}")
-    except ValueError:
-        raise ValueError("is not a day and time that exists; write year, month, then day") from None
+    return typed.moment
 
 
 def _tidy(value: object) -> object:
@@ -63,15 +40,17 @@ Url = Annotated[str, Field(max_length=limits.URL, examples=["https://example.com
 Patterns = Annotated[list[str] | str, Field(examples=[["order.*"]])]
 Description = Annotated[str, Field(max_length=limits.DESCRIPTION)]
 Rate = Annotated[float, Field(ge=limits.MIN_RATE, le=limits.MAX_RATE)]
+Filter = Annotated[
+    dict[str, Any],
+    Field(
+        description="Matched against each event's `type`, `tags` and `data`.",
+        examples=[{"data": {"region": "eu", "total": {"$gte": 100}}}],
+    ),
+]
 
 
 class _Input(BaseModel):
     model_config = ConfigDict(extra="forbid")
-
-    @classmethod
-    def in_utc(cls, fields: dict[str, str]) -> Self:
-        """Read a page's form, whose labels say that times are in UTC."""
-        return cls.model_validate(fields, context={"zone": "UTC"})
 
     def given(self) -> dict[str, Any]:
         """The fields that the caller gave, as keyword arguments."""
@@ -87,12 +66,23 @@ class WebhookFilters(Paging):
     tenant: str | None = None
 
 
-class DeliveryFilters(Paging):
+class _HistoryFilters(Paging):
+    type: str | None = Field(None, description="An event type, in full.")
+    tag: str | None = None
+    created_at_gte: Time | None = Field(None, alias="created_at[gte]")
+    created_at_lt: Time | None = Field(None, alias="created_at[lt]")
+
+
+class EventFilters(_HistoryFilters):
+    search: str | None = Field(
+        None, description="An event's or a delivery's id, a tag, or text in the summary."
+    )
+
+
+class DeliveryFilters(_HistoryFilters):
     status: Annotated[DeliveryStatus, BeforeValidator(_tidy)] | None = None
     attempt_gte: Count | None = Field(None, alias="attempt[gte]")
     attempt_lt: Count | None = Field(None, alias="attempt[lt]")
-    created_at_gte: Time | None = Field(None, alias="created_at[gte]")
-    created_at_lt: Time | None = Field(None, alias="created_at[lt]")
 
 
 def _no_default(schema: dict[str, Any]) -> None:
@@ -108,17 +98,47 @@ class _Body(_Input):
     model_config = ConfigDict(strict=True)
 
 
+class NewOAuth2(_Body):
+    """A login by the client credentials grant. The secret is never shown again."""
+
+    token_url: Url
+    client_id: str
+    client_secret: str = Field("", description="Left out, it is kept, unless `token_url` is new.")
+    scope: str | None = None
+
+
+class NewClientCert(_Body):
+    """A certificate for mutual TLS and its private key, as PEM. Neither is shown again."""
+
+    cert: str
+    key: str
+
+
 class _Settings(_Body):
     events: Patterns = _optional()
     headers: dict[str, str] | None = _optional()
     description: Description = _optional()
-    metadata: dict[str, Any] | None = _optional()
+    metadata: Annotated[dict[str, Any] | None, Field(description=_STAFF_ONLY)] = _optional()
     rate_limit: Rate | None = _optional()
+    filter: Filter | None = _optional()
+    format: Annotated[str | None, Field(description="A name, or null for the default.")] = (
+        _optional()
+    )
+    auth: NewOAuth2 | None = _optional()
+    client_cert: NewClientCert | None = _optional()
+
+    def given(self) -> dict[str, Any]:
+        given = super().given()
+        if self.auth:
+            given["auth"] = OAuth2(**self.auth.model_dump())
+        if self.client_cert:
+            given["client_cert"] = ClientCert(**self.client_cert.model_dump())
+        return given
 
 
 class NewWebhook(_Settings):
     url: Url
-    tenant: str | int | None = Field(None, description="For callers with access to all tenants.")
+    tenant: str | int | None = Field(None, description=_STAFF_ONLY)
 
 
 class WebhookChanges(_Settings):
@@ -132,6 +152,7 @@ class Rotation(_Body):
 
 class Ping(_Body):
     message: Description = _optional()
+    type: Annotated[str, Field(description="Sends this event type's example.")] = _optional()
 
 
 class Recovery(_Body):

@@ -1,0 +1,202 @@
+"""Double clicks, two tabs, stale pages and refused forms do no harm, on each database."""
+
+import re
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from playwright.sync_api import expect
+from starlette.exceptions import HTTPException
+
+from hookpost import NewEvent, StorageError, receive
+from tests.support.hooks import URL
+from tests.web.support import authorize, click, double_click, fill, says
+
+pytestmark = pytest.mark.usefixtures("database")
+HEADERS = "Headers, one to a line"
+
+
+@pytest.fixture
+def webhook(hooks):
+    return hooks.create_webhook(URL, tenant="acme", headers={"Authorization": "Bearer abc"})[0]
+
+
+@pytest.fixture
+def here(root, webhook):
+    return f"{root}/webhooks/{webhook.id}"
+
+
+def test_a_double_click_acts_once_and_reports_truly(open_tab, root, host, hooks, receiver, clock):
+    def twice(name):
+        posts = host.posts
+        double_click(page, name)
+        return lambda: host.posts - posts == 2
+
+    # With no script, only the server stands between the two clicks and two actions.
+    page, host.latency = open_tab(java_script_enabled=False), 0.3
+    page.goto(f"{root}/new")
+    fill(page, {"URL": URL})
+    both_arrived = twice("Create webhook")
+    old_secret = page.locator("#secret").inner_text()
+    [webhook] = hooks.webhooks()
+    assert both_arrived()
+
+    here = f"{root}/webhooks/{webhook.id}"
+    page.goto(f"{here}/rotate")
+    twice("Rotate secret")
+    new_secret = page.locator("#secret").inner_text()
+    [row] = hooks.send("a", 1, tenant="acme")
+    for secret in (old_secret, new_secret):
+        assert receive(
+            receiver.requests[0].content, receiver.requests[0].headers, secret, now=clock()
+        )
+
+    page.goto(f"{here}/deliveries/{row.id}")
+    twice("Replay")
+    says(page, "Waiting to be sent")
+    page.goto(here)
+    twice("Send test event")
+    says(page, "Waiting to be sent")
+    assert hooks.drain() == 2
+
+    hooks.update_webhook(webhook.id, state="disabled")
+    hooks.publish_many(NewEvent("a", n, tenant="acme") for n in range(32))
+    page.goto(here)
+    twice("Enable")
+    says(page, "may still be owed")
+    expect(page.locator("#notice")).to_have_count(0)
+    click(page, "Recover missed events")
+    twice("Recover events")
+    says(page, "32 events were queued again.")
+
+    click(page, "Delete")
+    twice("Delete webhook")
+    says(page, "The webhook was deleted.")
+
+
+def test_one_form_sent_many_times_at_once_acts_once_and_a_changed_one_acts_again(client, hooks):
+    def create(url):
+        answer = client.post("/manage/new", data={"url": url, "form_id": "one"})
+        return re.search(r"whsec_\w+", answer.text)[0]
+
+    with ThreadPoolExecutor(6) as pool:
+        [secret] = set(pool.map(create, [URL] * 6))
+    assert create(f"{URL}/2") != secret
+    assert len(list(hooks.webhooks())) == 2
+
+
+def test_two_people_edit_and_neither_undoes_the_other(open_tab, here, hooks, webhook):
+    first, second, third, fourth = tabs = [open_tab() for _ in range(4)]
+    for tab in tabs:
+        tab.goto(f"{here}/edit")
+    fill(first, {"URL": "https://new.example/in", HEADERS: "X-Key: new"})
+    click(first, "Save")
+    says(first, "Your changes were saved")
+    fill(second, {"Description": "Billing"})
+    click(second, "Save")
+    says(second, "Your changes were saved")
+    saved = hooks.get_webhook(webhook.id)
+    assert (saved.url, list(saved.headers)) == ("https://new.example/in", ["X-Key"])
+
+    fill(fourth, {HEADERS: "Authorization: Bearer for-the-old-host"})
+    click(fourth, "Save")
+    says(fourth, "Someone else changed Custom headers to “X-Key” and URL to")
+    fill(third, {"Description": "Accounts"})
+    click(third, "Save")
+    says(third, "Someone else changed Description to “Billing”")
+    assert hooks.get_webhook(webhook.id) == saved
+    click(third, "Save")
+    expect(third.locator("h1")).to_contain_text("Accounts")
+    assert hooks.get_webhook(webhook.id).url == saved.url
+
+
+def test_a_new_port_drops_no_header_unannounced(page, here, hooks, webhook):
+    page.goto(f"{here}/edit")
+    says(page, "If you change the scheme, host or port")
+    fill(page, {"URL": "https://example.com:8443/in"})
+    click(page, "Save")
+    expect(page.get_by_role("alert")).to_contain_text("does not move with it: the custom headers")
+    assert hooks.get_webhook(webhook.id) == webhook
+    page.get_by_label("Remove the stored headers").check()
+    click(page, "Save")
+    says(page, "https://example.com:8443/in")
+    assert hooks.get_webhook(webhook.id).headers == {}
+
+
+def test_a_form_keeps_what_was_typed_through_a_refusal_an_outage_and_a_sign_out(
+    page, here, hooks, webhook, receiver, monkeypatch
+):
+    def fail(*_, **__):
+        raise StorageError("locked")
+
+    def save(trouble):
+        click(page, "Save")
+        expect(page.get_by_role("alert")).to_contain_text(trouble)
+        for label, text in typed.items():
+            expect(page.get_by_label(label, exact=True)).to_have_value(text)
+        expect(page.get_by_label("Remove the stored headers")).to_be_checked()
+
+    typed = {"URL": "https://u:pw@example.com/in", "Description": "Billing", HEADERS: "X-Key: abc"}
+    page.goto(f"{here}/edit")
+    fill(page, typed | {"Requests per second": "fast"})
+    page.get_by_label("Remove the stored headers").check()
+    save("Rate limit must be a number")
+    expect(page.get_by_label("Requests per second")).to_be_focused()
+    fill(page, {"Requests per second": "5"})
+    for method, trouble in [("update_webhook", "Try again shortly"), ("get_webhook", "still here")]:
+        with monkeypatch.context() as patch:
+            patch.setattr(type(hooks.for_customer("acme")), method, fail)
+            save(trouble)
+    cookies = page.context.cookies()
+    page.context.clear_cookies()
+    save("You are signed out")
+    page.context.add_cookies(cookies)
+    click(page, "Save")
+    says(page, "Your changes were saved")
+    hooks.send("a", 1, tenant="acme")
+    headers = receiver.requests[0].headers
+    assert (headers["X-Key"], headers["Authorization"]) == ("abc", "Basic dTpwdw==")
+
+
+def test_the_buttons_follow_the_state_and_a_stale_one_does_no_harm(
+    open_tab, here, hooks, webhook, receiver
+):
+    receiver.respond(500, 410)
+    [row] = hooks.send("a", 1, tenant="acme")
+    live = open_tab()
+    live.goto(here)
+    click(live, "Pause")
+    click(live, "Resume")
+    expect(live.locator("h1")).to_have_text("Webhook Failing")
+    hooks.publish("a", 2, tenant="acme")
+    live.reload()
+    paths = {"Pause": here, "Send test event": here, "Replay": f"{here}/deliveries/{row.id}"}
+    stale = {name: open_tab(java_script_enabled=False) for name in paths}
+    for name, tab in stale.items():
+        tab.goto(paths[name])
+    hooks.drain()
+    disabled = hooks.get_webhook(webhook.id)
+    expect(live.get_by_role("button", name="Enable")).to_be_visible()
+    expect(live.locator("#announcer")).to_contain_text("The webhook is now disabled.")
+    for name, tab in stale.items():
+        click(tab, name)
+        says(tab, "That was not done, because the page was out of date")
+    says(stale["Pause"], "410 Gone")
+    assert hooks.get_webhook(webhook.id) == disabled
+
+
+def to_login(request):
+    if access := authorize(request):
+        return access
+    raise HTTPException(303, headers={"Location": "/login"})
+
+
+@pytest.mark.parametrize("refuse", [authorize, to_login])
+def test_a_live_page_says_when_the_sign_in_has_ended_and_stops(
+    page, mount, here, hooks, webhook, refuse
+):
+    mount(refuse)
+    page.goto(f"{here}/deliveries/{hooks.ping(webhook.id).id}")
+    expect(page.get_by_text("This page updates by itself")).to_be_visible()
+    page.context.clear_cookies()
+    expect(page.get_by_role("alert")).to_contain_text("signed out. This page no longer updates")
+    expect(page.get_by_text("This page updates by itself")).to_be_hidden()

@@ -1,0 +1,58 @@
+"""The pages behind each example's own login, in a browser."""
+
+import os
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.processes import ROOT, serving
+from tests.web.support import click, double_click, fill, says
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["uvicorn fastapi_shop:app", "gunicorn flask_shop:app --preload --workers 2"],
+)
+def test_a_shops_pages_stand_double_clicks_and_two_tabs(
+    open_tab, database, tmp_path, server, command
+):
+    runner, app, *more = command.split()
+    environment = os.environ | {"DATABASE_URL": database if "://" in database else ""}
+    with serving(runner, app, ROOT / "examples", *more, cwd=tmp_path, env=environment) as url:
+        first = open_tab()
+        first.goto(f"{url}/login/acme")
+        root = first.url
+        click(first, "Add webhook")
+        fill(first, {"URL": server.url})
+        double_click(first, "Create webhook")
+        click(first, "Done")
+        click(first, "Send test event")
+        expect(first.locator("h1")).to_have_text("test.ping Success")
+        double_click(first, "Replay")
+        says(first, "replaying")
+        expect(first.locator("tbody .success")).to_have_count(2)
+
+        second = first.context.new_page()
+        for tab in (first, second):
+            tab.goto(root)
+            expect(tab.get_by_role("listitem")).to_have_count(1)
+            click(tab, server.url)
+            click(tab, "Edit")
+        for tab, boxes in [
+            (first, {"Requests per second": "5"}),
+            (second, {"Description": "Mine"}),
+        ]:
+            fill(tab, boxes)
+            click(tab, "Save")
+            says(tab, "5 per second")
+        click(second, "Delete")
+        double_click(second, "Delete webhook")
+        says(second, "The webhook was deleted.")
+        assert len(server.requests) == 2
+
+
+def test_the_demo_serves_pages_with_deliveries(page):
+    with serving("uvicorn", "pages:app", ROOT / "examples") as url:
+        page.goto(f"{url}/v1/manage")
+        click(page, "Warehouse")
+        expect(page.locator("tbody tr")).to_have_count(25)
