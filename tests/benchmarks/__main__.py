@@ -3,6 +3,7 @@
 import argparse
 
 from tests.benchmarks import (
+    choosing,
     connecting,
     delivering,
     managing,
@@ -27,6 +28,8 @@ MEASURES = {
         delivering.latency,
         publishing.publish,
         publishing.publish_elsewhere,
+        choosing.filters,
+        choosing.formats,
         receiving.verifying,
         receiving.imports,
         managing.rest,
