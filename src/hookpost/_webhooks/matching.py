@@ -169,20 +169,25 @@ def _equals(operand: Any) -> Test:
     if operand is None or isinstance(operand, bool):
         return lambda value, budget: value is operand
     if isinstance(operand, list):
-        items = [_equals(item) for item in operand]
-        return lambda value, budget: (
-            type(value) is list
-            and len(value) == len(items)
-            and all(equals(item, budget) for equals, item in zip(items, value, strict=True))
-        )
+        return _has_exactly(list, dict(enumerate(operand)))
     if isinstance(operand, dict):
-        fields = {key: _equals(item) for key, item in operand.items()}
-        return lambda value, budget: (
-            type(value) is dict
-            and value.keys() == fields.keys()
-            and all(equals(value[key], budget) for key, equals in fields.items())
-        )
+        return _has_exactly(dict, operand)
     return _compares(operator.eq, operand)
+
+
+def _has_exactly(kind: type[Any], operands: dict[Any, Any]) -> Test:
+    """Compare a whole object or array, whose items `operands` gives by key or by index."""
+    items = [(key, _equals(operand)) for key, operand in operands.items()]
+
+    def test(value: Any, budget: _Budget) -> bool:
+        if type(value) is not kind or len(value) != len(items):
+            return False
+        for key, equals in items:
+            if (kind is dict and key not in value) or not equals(value[key], budget):
+                return False
+        return True
+
+    return test
 
 
 def _compares(holds: Callable[[Any, Any], bool], operand: str | float) -> Test:
