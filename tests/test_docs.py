@@ -7,6 +7,7 @@ import time
 
 import pytest
 
+import hookpost.testing._requests  # noqa: F401  It must bind the real Dispatcher, before any patch.
 from hookpost import Dispatcher, receive, sign
 from hookpost.testing import FakeReceiver
 from tests.support.hooks import URL, open_storage

@@ -28,7 +28,7 @@ def _worst_filter(number):
     return {"data": {"lines": {"$in": near_misses}}}
 
 
-def _publish_rate(rig, backend, filter=None, *, webhooks=20, size=1024, count=1000, **options):
+def _publish_rate(rig, backend, filter=None, *, webhooks=20, size=1024, count=500, **options):
     with closing(rig.hooks(backend, **options)) as hooks:
         for number in range(webhooks):
             hooks.create_webhook(f"{rig.http}/{number}", filter=filter and filter(number))
@@ -54,7 +54,7 @@ def filters(rig):
     )
 
 
-def _drain_rate(rig, backend, names, fan_out, count=10_000):
+def _drain_rate(rig, backend, names, fan_out, count=5000):
     """Ten webhooks take turns at `names`. Each event goes to `fan_out` of them."""
     types = 10 // fan_out
     with closing(rig.hooks(backend, formats=FORMATS)) as hooks:
