@@ -11,6 +11,7 @@ from collections.abc import Callable, Coroutine, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from hookpost.errors import HookpostError, InvalidInputError, StorageError
+from hookpost.storage._causes import explained
 from hookpost.storage._protocol import HostConnection
 from hookpost.storage._sql.marks import with_marks
 
@@ -100,7 +101,7 @@ def _as_storage_error() -> Iterator[None]:
         raise
     except Exception as error:
         # SQLAlchemy's own message lists the parameters, and so the payload.
-        cause = str(getattr(error, "orig", None) or error).partition("\n")[0]
+        cause = explained(getattr(error, "orig", None) or error)
         raise StorageError(f"the host's connection failed: {cause}") from error
 
 

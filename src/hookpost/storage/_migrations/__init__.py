@@ -22,9 +22,15 @@ TABLES = tuple(
 """The tables that hold data, once all migrations are applied."""
 
 
+def incoming(table: str) -> str:
+    """The name that a table goes by while `copy` fills it, which keeps all other users out."""
+    return f"{table}_incoming"
+
+
 def pending(run: Run, dialect: Dialect, schema: str = "") -> list[str]:
     """The migrations that are not applied. A database that is too new or was gutted is refused."""
     found = {name for (name,) in run(dialect.tables_and_views, [schema])}
+    found.update([table for table in TABLES if incoming(table) in found])
     if _WITNESS in found and (lost := sorted({*TABLES, "hookpost_migrations"} - found)):
         raise StorageError(
             f"hookpost's table {lost[0]} has been dropped, perhaps by Alembic's autogenerate; "

@@ -12,6 +12,7 @@ from psycopg.abc import PQGen
 from psycopg_pool import ConnectionPool, PoolTimeout
 
 from hookpost.errors import StorageError
+from hookpost.storage._causes import explained
 from hookpost.storage._postgres.conninfo import CONNECT_SECONDS
 from hookpost.storage._protocol import Run
 from hookpost.storage._sql.marks import with_marks
@@ -122,8 +123,7 @@ class Pool:
             if isinstance(error, PoolTimeout):
                 cause = self._refusals[0] or f"no connection within {CONNECT_SECONDS} s"
         # Raised out here, it is not chained to an error that holds the connection.
-        cause = cause.strip().partition("\n")[0]
-        raise StorageError(f"PostgreSQL failed: {cause}")
+        raise StorageError(f"PostgreSQL failed: {explained(cause)}")
 
     def close(self) -> None:
         self._pool.close()

@@ -35,6 +35,8 @@ class PostgresTransaction(SqlTransaction):
     def __init__(self, run: Run, schema: str, *, setting: str = "NULL") -> None:
         """`setting` is an expression that is worked out just before a single event is added."""
         super().__init__(lambda sql, params: run(_qualified(sql, schema), params))
+        self.schema = schema
+        self.run_as_written = run
         self._setting = setting
 
     def insert(self, table: str, rows: Sequence[msgspec.Struct], on_conflict: str = "") -> None:

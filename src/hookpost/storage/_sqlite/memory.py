@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from hookpost.errors import InvalidInputError, StorageError
 from hookpost.storage import _migrations
+from hookpost.storage._causes import explained
 from hookpost.storage._dialects import SQLITE
 from hookpost.storage._protocol import HostConnection, Transaction
 from hookpost.storage._sqlite.pool import Pool
@@ -49,7 +50,7 @@ class MemoryStorage:
         try:
             return self._pool.use(lambda connection: transact(connection, work))
         except sqlite3.Error as error:
-            raise StorageError(f"the memory storage failed: {error}") from error
+            raise StorageError(f"the memory storage failed: {explained(error)}") from error
 
     def scrub(self, *, thorough: bool) -> None:
         """There are no files to erase."""

@@ -11,6 +11,7 @@ from hookpost._values.process import PerProcess
 from hookpost._values.times import Duration, to_seconds
 from hookpost.errors import InvalidInputError, StorageError
 from hookpost.storage import _migrations
+from hookpost.storage._causes import explained
 from hookpost.storage._dialects import SQLITE
 from hookpost.storage._hosts import in_host_transaction
 from hookpost.storage._protocol import HostConnection, Transaction
@@ -93,7 +94,8 @@ class SQLiteStorage:
                 self._file.create()
             return pool.use(work)
         except (sqlite3.Error, OSError) as error:
-            raise StorageError(f"SQLite cannot use {self._file.path}: {error}") from error
+            cause = explained(error)
+            raise StorageError(f"SQLite cannot use {self._file.path}: {cause}") from error
 
     def _open_writer(self) -> sqlite3.Connection:
         connection = self._file.open(self._timeout)
