@@ -39,16 +39,19 @@ def test_a_pages_examples_run(page, request, tmp_path, monkeypatch, dispatcher):
     exec(compile(code, page.name, "exec"), {})
 
 
-def test_the_recipe_for_leaving_sqlite_keeps_secrets_and_patterns(
+def test_the_recipe_for_leaving_sqlite_keeps_secrets_keys_and_queued_work(
     dispatcher, receiver, postgres_url, tmp_path, monkeypatch
 ):
     monkeypatch.setenv("DATABASE_URL", postgres_url)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(Dispatcher, "run", Dispatcher.close)
-    webhook, secret = dispatcher(open_storage("webhooks.db")).create_webhook(URL, events="A.*")
-    exec(code_of(ROOT / "docs/deployment.md"), {})
-    hooks = dispatcher(open_storage(postgres_url), transport=receiver)
-    assert hooks.send("a.b", 1)[0].webhook_id == webhook.id
+    old = dispatcher(open_storage("webhooks.db"))
+    _, secret = old.create_webhook(URL, events="A.*")
+    event = old.publish("a.b", 1, dedupe_key="key")
+    exec(code_of(ROOT / "docs/deployment.md"), names := {})
+    hooks = dispatcher(names["new"], transport=receiver)
+    assert hooks.publish("a.b", 1, dedupe_key="key") == event
+    assert hooks.drain() == 1
     assert receive(receiver.requests[0].content, receiver.requests[0].headers, secret).data == 1
 
 

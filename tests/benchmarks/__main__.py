@@ -5,6 +5,7 @@ import argparse
 from tests.benchmarks import (
     choosing,
     connecting,
+    copying,
     delivering,
     managing,
     operating,
@@ -43,6 +44,7 @@ MEASURES = {
         scaling.backlog,
         scaling.webhooks,
         scaling.churn,
+        copying.copying,
     )
 }
 

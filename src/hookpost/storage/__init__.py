@@ -1,5 +1,8 @@
-"""The `Storage` protocol, what a backend's author needs with it, and the built-in backends."""
+"""The `Storage` protocol, what a backend's author needs, the built-in backends, and `copy`."""
 
+from typing import TYPE_CHECKING
+
+from hookpost._values.lazy import lazy_names
 from hookpost.storage._protocol import BorrowedStorage, HostConnection, Lock, Storage, Transaction
 from hookpost.storage._rows import (
     DELETED,
@@ -26,6 +29,13 @@ from hookpost.storage._rows import (
 from hookpost.storage._sqlite.memory import MemoryStorage
 from hookpost.storage._sqlite.storage import SQLiteStorage
 
+if TYPE_CHECKING:
+    from hookpost.storage._copy.copying import CopyProgress, copy, reopen
+else:
+    __getattr__ = lazy_names(
+        globals(), {"hookpost.storage._copy.copying": "CopyProgress copy reopen"}
+    )
+
 __all__ = [
     "DELETED",
     "ActivityRow",
@@ -33,6 +43,7 @@ __all__ = [
     "BodyRow",
     "BorrowedStorage",
     "CallRow",
+    "CopyProgress",
     "EventMatch",
     "EventRow",
     "HostConnection",
@@ -54,4 +65,6 @@ __all__ = [
     "Topic",
     "Transaction",
     "WebhookRow",
+    "copy",
+    "reopen",
 ]

@@ -1,0 +1,1 @@
+"""Moving all the data from one built-in storage to another."""
