@@ -1,10 +1,12 @@
 """SQLite connections that threads take turns on, and that never cross a fork."""
 
+import contextlib
 import functools
 import os
 import queue
 import sqlite3
 import threading
+import time
 import weakref
 from collections.abc import Callable
 from typing import TypeVar
@@ -34,10 +36,7 @@ class Pool:
 
     def use(self, work: Callable[[sqlite3.Connection], T]) -> T:
         _fork_guard().notice_fork()
-        try:
-            place = self._free.get(timeout=self._timeout)
-        except queue.Empty:
-            raise sqlite3.OperationalError("database is locked") from None
+        place = self._take()
         try:
             if place not in self._open:
                 self._open[place] = self._connect()
@@ -48,7 +47,19 @@ class Pool:
     def close(self) -> None:
         self._give_back(self._take_all())
 
+    def _take(self) -> int:
+        """Only the first in line takes a place, or a busy thread would keep retaking its own."""
+        deadline = time.monotonic() + self._timeout
+        if self._first_in_line.acquire(timeout=self._timeout):
+            try:
+                with contextlib.suppress(queue.Empty):
+                    return self._free.get(timeout=max(deadline - time.monotonic(), 0))
+            finally:
+                self._first_in_line.release()
+        raise sqlite3.OperationalError("database is locked")
+
     def _renew(self) -> None:
+        self._first_in_line = threading.Lock()
         self._free: queue.SimpleQueue[int] = queue.SimpleQueue()
         self._give_back(list(range(self._size)))
 
