@@ -22,6 +22,8 @@ def first_job(
     due_at = max(now, event.deliver_at or 0)
     if not is_open:
         state: int = JobState.TENTATIVE
+        # A clock that is ahead must not make it look scheduled when the webhook is opened.
+        due_at = event.deliver_at or 0
     else:
         state = JobState.SCHEDULED if due_at > now else JobState.READY
     return JobRow(

@@ -32,7 +32,7 @@ def expire(locked: Locked, job_ids: Collection[str]) -> list[Result]:
         ):
             dropped.append(job.id)
         elif job.state in _WAITS:
-            changed.append(replace(job, state=JobState.READY))
+            changed.append(replace(job, state=JobState.READY, due_at=job.due_at or now))
             locked.with_ready_work.add(job.webhook_id)
     tx.save_jobs(changed)
     tx.delete_jobs(dropped)
