@@ -17,6 +17,8 @@ class AllTenants:
     """The host's own scope. It turns a caller's tenants and ids into their stored forms."""
 
     most_webhooks: int | None = None
+    callers = "host"
+    """A `request_key` gives a new webhook's secret again only to the same kind of caller."""
 
     def tenant(self, given: object) -> str:
         """The tenant of something new."""
@@ -84,6 +86,8 @@ class OneTenant(AllTenants):
 
 class Customer(OneTenant):
     """A tenant's own callers, from whom the host keeps some things."""
+
+    callers = "customer"
 
     def __init__(self, database: Database, tenant: object, most_webhooks: int) -> None:
         super().__init__(database, tenant)

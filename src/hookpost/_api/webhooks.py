@@ -77,7 +77,7 @@ class WebhookMethods(Methods):
             id=None if id is None else ids.parse(id, "id"),
             secret=secret,
             most=self._scope.most_webhooks,
-            receipt=receipts.id_for(request_key, "create_webhook", owner),
+            receipt=receipts.id_for(request_key, "create_webhook", owner, self._scope.callers),
         )
         return self._shown(row), secret
 
