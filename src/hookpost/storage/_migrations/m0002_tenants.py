@@ -184,6 +184,8 @@ END $$
 """
 
 OWN = {
+    # The release before kept its migrations with a library that added this index.
+    "sqlite": ["DROP INDEX IF EXISTS idx_hookpost_migrations_migration_set_name"],
     # Logical replication needs a primary key in order to pass on a deletion.
     "postgresql": ["ALTER TABLE hookpost_events ADD PRIMARY KEY (seq)", _GUARD, _ADD_EVENT],
 }
