@@ -8,6 +8,7 @@ from tests.benchmarks import (
     copying,
     delivering,
     managing,
+    migrating,
     operating,
     publishing,
     receiving,
@@ -45,6 +46,7 @@ MEASURES = {
         scaling.webhooks,
         scaling.churn,
         copying.copying,
+        migrating.migration,
     )
 }
 

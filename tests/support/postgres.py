@@ -1,4 +1,4 @@
-"""A throw-away PostgreSQL cluster on loopback."""
+"""Throw-away PostgreSQL clusters on loopback."""
 
 import contextlib
 import glob
@@ -8,7 +8,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from tests.support.processes import free_port
+from tests.support.processes import free_port, output, until
 
 PASSWORD = "hunter2-test-password"
 
@@ -28,12 +28,15 @@ def as_ordinary_user(folder):
 
 
 class Cluster:
-    def __init__(self, folder, settings):
+    def __init__(self, folder, standby_of, settings):
         self.folder, self.port = folder, free_port()
         self.data = Path(folder, "data")
         self._user = as_ordinary_user(folder)
-        Path(folder, "password").write_text(PASSWORD)
-        self._run("initdb", "-U", "app", "-A", "md5", "--pwfile=password", "-E", "UTF8", "-N")
+        if standby_of:
+            self._run("pg_basebackup", "-d", standby_of.url(), "-R", "-N", "--checkpoint=fast")
+        else:
+            Path(folder, "password").write_text(PASSWORD)
+            self._run("initdb", "-U", "app", "-A", "md5", "--pwfile=password", "-E", "UTF8", "-N")
         settings = {
             "listen_addresses": "127.0.0.1",
             "port": self.port,
@@ -60,18 +63,38 @@ class Cluster:
     def crash(self):
         self._run("pg_ctl", "stop", "-w", "-m", "immediate")
 
+    def promote(self):
+        self._run("pg_ctl", "promote", "-w")
+
+    def wait_for_standby_at_each_commit(self):
+        self.execute("ALTER SYSTEM SET synchronous_standby_names = '*'")
+        self.execute("SELECT pg_reload_conf()")
+        until(lambda: self.execute("SELECT 1 FROM pg_stat_replication WHERE sync_state = 'sync'"))
+
     def _run(self, program, *arguments):
         command = [find_programs() / program, "-D", self.data, *arguments]
         subprocess.run(command, check=True, capture_output=True, timeout=120, **self._user)
 
 
 @contextlib.contextmanager
-def cluster(**settings):
+def cluster(*, standby_of=None, **settings):
     with tempfile.TemporaryDirectory(prefix="hookpost-pg-") as folder:
-        server = Cluster(folder, settings)
+        server = Cluster(folder, standby_of, settings)
         server.start()
         try:
             yield server
         finally:
             if (server.data / "postmaster.pid").exists():
                 server.crash()
+
+
+def url_of_either(first, second):
+    """A URL that leads to the first server, or to the second while the first is down."""
+    return first.url().replace(f":{first.port}/", f":{first.port},127.0.0.1:{second.port}/")
+
+
+def dump(url, *options):
+    """The database as plain SQL, without comments and without psql's own commands."""
+    text = output(find_programs() / "pg_dump", "--inserts", "--no-owner", *options, url)
+    lines = [line for line in text.splitlines() if line and not line.startswith(("--", "\\"))]
+    return "\n".join(lines) + "\n"
