@@ -68,7 +68,7 @@ def test_workers_whose_clocks_differ_send_no_attempt_twice(live, database, serve
 
 def test_kills_at_random_moments_lose_nothing(database):
     outcome = soak.run(database, events=4000, kills=5)
-    assert (outcome.missing, outcome.unlogged, outcome.pending) == (0, 0, 0)
+    assert outcome.faults == {}
 
 
 def test_many_processes_open_a_new_database_at_once_and_race_on_one_key(live, database):
