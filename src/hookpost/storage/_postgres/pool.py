@@ -14,6 +14,7 @@ from psycopg_pool import ConnectionPool, PoolTimeout
 from hookpost.errors import StorageError
 from hookpost.storage._causes import explained
 from hookpost.storage._postgres.conninfo import CONNECT_SECONDS
+from hookpost.storage._postgres.settings import PLANNER
 from hookpost.storage._protocol import Run
 from hookpost.storage._sql.marks import with_marks
 
@@ -25,15 +26,15 @@ _ANSWER_SECONDS = 25
 _LOST_A_RACE = (psycopg.errors.DeadlockDetected, psycopg.errors.SerializationFailure)
 _READ_ONLY_SIGNS = (b"in_hot_standby", b"default_transaction_read_only")
 
-# Settings are local to the transaction, so a pooler may hand the session on. A queue's statistics
-# are always stale, and every query has its index, so the planner is left no other way. The idle
-# limit frees the locks of a worker that froze. A wait for a lock is cut short and tried again, so
-# that waiters cannot take up the whole pool.
-_SETTINGS = """
-SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; SET LOCAL enable_hashjoin = off;
-SET LOCAL enable_mergejoin = off; SET LOCAL jit = off; SET LOCAL statement_timeout = '20s';
-SET LOCAL idle_in_transaction_session_timeout = '15s'; SET LOCAL lock_timeout = '100ms'
-"""
+# The idle limit frees the locks of a worker that froze. A wait for a lock is cut short and tried
+# again, so that waiters cannot take up the whole pool.
+_LIMITS = {
+    "statement_timeout": "20s",
+    "idle_in_transaction_session_timeout": "15s",
+    "lock_timeout": "100ms",
+}
+# Settings are local to the transaction, so a pooler may hand the session on.
+_SETTINGS = "; ".join(f"SET LOCAL {name} = '{to}'" for name, to in (PLANNER | _LIMITS).items())
 SHORT_LOCK_WAIT = "set_config('lock_timeout', '100ms', true)"
 
 

@@ -5,6 +5,7 @@ import re
 from hookpost.errors import InvalidInputError, StorageError
 from hookpost.storage import _migrations
 from hookpost.storage._dialects import POSTGRESQL
+from hookpost.storage._postgres import settings
 from hookpost.storage._protocol import Run
 
 _NAME = re.compile(r"[\w-]{1,63}", re.ASCII)
@@ -40,15 +41,15 @@ def check(run: Run, schema: str) -> None:
 
 
 def migrate(run: Run, schema: str) -> None:
-    """Call it in a transaction, whose settings it changes. Many processes may do so at once."""
+    """Call it in a transaction. Many processes may do so at once."""
     if not _migrations.pending(run, POSTGRESQL, schema):
         return
-    for setting in ("statement_timeout = 0", "lock_timeout = 0", f'search_path = "{schema}"'):
-        run(f"SET LOCAL {setting}", ())
-    run(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})::text", ())
-    # While it waits for a table, all other users of that table wait behind it.
-    run("SET LOCAL lock_timeout = '2s'", ())
-    # `IF NOT EXISTS` would need the right to create schemas even where this one exists.
-    if not run("SELECT 1 FROM pg_namespace WHERE nspname = ?", [schema]):
-        run(f'CREATE SCHEMA "{schema}"', ())
-    _migrations.apply(run, POSTGRESQL, schema)
+    unhurried = {"statement_timeout": "0", "lock_timeout": "0", "search_path": f'"{schema}"'}
+    with settings.changed(run, unhurried):
+        run(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})::text", ())
+        # While it waits for a table, all other users of that table wait behind it.
+        run("SET LOCAL lock_timeout = '2s'", ())
+        # `IF NOT EXISTS` would need the right to create schemas even where this one exists.
+        if not run("SELECT 1 FROM pg_namespace WHERE nspname = ?", [schema]):
+            run(f'CREATE SCHEMA "{schema}"', ())
+        _migrations.apply(run, POSTGRESQL, schema)
