@@ -144,7 +144,7 @@ class Dispatcher(WebhookMethods, PublishingMethods, DeliveryMethods, RunningMeth
             proxy=proxy,
         )
         worker_options = WorkerOptions(
-            database=database,
+            database=database.for_worker,
             rules=rules,
             http=http,
             vault=vault,

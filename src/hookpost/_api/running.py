@@ -76,12 +76,11 @@ class RunningMethods(Methods):
         """Stop the worker and release the storage. It is safe to call again."""
         if not self._database.closed:
             self._engine.worker.close()
-            self._database.closed = True
-            self._database.storage.close()
+            self._database.close()
 
     def stats(self) -> Stats:
         """The backlog over all workers, and whether this process's worker is healthy."""
-        return self._engine.worker.stats()
+        return self._engine.worker.stats(self._database)
 
     astop = twin(stop)
     aclose = twin(close)

@@ -1,5 +1,6 @@
 """A dispatcher's storage and its clock."""
 
+import copy
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -21,6 +22,11 @@ class Database:
         self.closing = False
         """No worker may start, though the storage stays open for the last results."""
         self.closed = False
+        self.for_worker = self
+        """It differs where the host's calls use the host's connection, and the worker its own."""
+        if self.borrowed is not None:
+            self.for_worker = copy.copy(self)
+            self.for_worker.storage = self.borrowed.for_worker()
 
     def read(self, work: Callable[[Transaction], T]) -> T:
         self.check_open()
@@ -35,6 +41,11 @@ class Database:
     ) -> T:
         self.check_open()
         return self.storage.write(work, host, one_event=one_event)
+
+    def close(self) -> None:
+        for database in {self, self.for_worker}:
+            database.closed = True
+            database.storage.close()
 
     def check_open(self) -> None:
         if self.closed:

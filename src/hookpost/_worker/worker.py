@@ -139,8 +139,8 @@ class Worker:
         if loop is not None:
             loop.close(GRACE_SECONDS)
 
-    def stats(self) -> Stats:
-        return backlog.stats(self._database, running=self.running, problems=self._health.problems())
+    def stats(self, database: Database) -> Stats:
+        return backlog.stats(database, running=self.running, problems=self._health.problems())
 
     def _wait(self, loop: Loop, demand: Demand, timeout: float | None) -> bool:
         """Return whether the demand was met in time."""

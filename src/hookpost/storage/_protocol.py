@@ -304,5 +304,8 @@ class BorrowedStorage(Storage, Protocol):
     def check_may_send(self) -> None:
         """Raise `ConflictError` if what `send` or `drain` sent now could still be rolled back."""
 
+    def for_worker(self) -> Storage:
+        """The same data on connections that are the worker's own, or else this storage."""
+
     async def arun(self, work: Callable[[], T]) -> T:
         """Await blocking work, on a thread from which it can reach the connection."""
