@@ -2,8 +2,10 @@
 
 import asyncio
 import contextlib
+import threading
 from collections.abc import Callable, Coroutine
-from typing import Any, TypeVar
+from contextvars import ContextVar
+from typing import Any, ClassVar, TypeVar
 
 from hookpost._values.threads import in_new_thread
 
@@ -13,17 +15,30 @@ _PATIENCE_SECONDS = 0.2
 
 
 class Relay:
+    """Make it on the loop's thread."""
+
+    current: ClassVar[ContextVar["Relay"]] = ContextVar("hookpost_relay")
+    """The relay whose work this is."""
+
     def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
         self._loop = loop
+        self._loop_thread = threading.get_ident()
         self._statement: asyncio.Task[Any] | None = None
 
     async def run(self, work: Callable[[], T]) -> T:
+        def relayed() -> T:
+            Relay.current.set(self)
+            return work()
+
         # Not in a pool: transactions that wait for a lock could fill it and starve the holder.
-        done = in_new_thread("hookpost-publish", work)
+        done = in_new_thread("hookpost-publish", relayed)
         try:
             return await asyncio.shield(done)
         finally:
             await self._outlast(done)
+
+    def can_wait(self) -> bool:
+        return self._loop.is_running() and threading.get_ident() != self._loop_thread
 
     def wait(self, statement: Coroutine[Any, Any, T]) -> T:
         """For the thread: run a statement on the loop, and return its result."""

@@ -47,16 +47,36 @@ def is_django(connection: object) -> bool:
     )
 
 
-def adapt(connection: Any, wait: Wait | None = None) -> HostConnection:
-    """Call this on the host's thread or task. With `wait`, use the result on another thread."""
+def is_async(connection: Any) -> bool:
+    return inspect.iscoroutinefunction(_recognise(_unscoped(connection)).execute)
+
+
+def bound_connection(connection: Any) -> Any:
+    """The SQLAlchemy connection that a session is bound to, or else what was given."""
+    connection = _unscoped(connection)
+    bind = getattr(connection, "bind", None)
+    if _is(bind, "sqlalchemy.engine", "Connection") or _is(bind, _ASYNC_ALCHEMY, "AsyncConnection"):
+        return bind
+    return connection
+
+
+def _unscoped(connection: Any) -> Any:
     if _is(connection, "sqlalchemy.orm", "scoped_session") or _is(
         connection, _ASYNC_ALCHEMY, "async_scoped_session"
     ):
-        connection = connection()
+        return connection()
+    return connection
+
+
+def adapt(connection: Any, wait: Wait | None = None) -> HostConnection:
+    """Call this on the host's thread or task. With `wait`, use the result on another thread."""
+    connection = _unscoped(connection)
     with _as_storage_error():
         kind = _recognise(connection)
     if inspect.iscoroutinefunction(kind.execute) and wait is None:
         raise InvalidInputError("connection", "is async; use apublish or apublish_many")
+
+    may_give_views = kind.dialect == "postgresql" and "psycopg2" in sys.modules
 
     def call(function: Callable[..., Any], *arguments: object) -> Any:
         with _as_storage_error():
@@ -67,18 +87,31 @@ def adapt(connection: Any, wait: Wait | None = None) -> HostConnection:
         return call(kind.driver_of)
 
     def run(sql: str, params: Sequence[Any]) -> list[Any]:
-        return list(call(kind.execute, sql, tuple(params)))
+        rows = list(call(kind.execute, sql, tuple(params)))
+        return [_with_bytes(row) for row in rows] if may_give_views else rows
 
     return HostConnection(kind.dialect, run, driver, lambda: _in_transaction(driver()))
 
 
-def in_host_transaction(host: HostConnection, work: Callable[[], T]) -> T:
-    """Run `work` whole or not at all: under a savepoint, or else as a transaction of its own."""
+def lock_sqlite(host: HostConnection) -> None:
+    """Begin with a write that changes nothing.
+
+    It makes the driver open its transaction as for the host's own writes, and it waits for the
+    lock, which SQLite will not do once a read has come.
+    """
+    host.run("DELETE FROM hookpost_notes WHERE 0", ())
+
+
+def in_host_transaction(host: HostConnection, work: Callable[[], T], *, begin: str = "") -> T:
+    """Run `work` whole or not at all: under a savepoint, or else as a transaction of its own.
+
+    `begin` starts the latter. By default it is one for writing.
+    """
     if host.in_transaction():
         begin, commit = "SAVEPOINT hookpost", "RELEASE SAVEPOINT hookpost"
         undo = ["ROLLBACK TO SAVEPOINT hookpost", commit]
     else:
-        begin = "BEGIN IMMEDIATE" if host.dialect == "sqlite" else "BEGIN"
+        begin = begin or ("BEGIN IMMEDIATE" if host.dialect == "sqlite" else "BEGIN")
         commit, undo = "COMMIT", ["ROLLBACK"]
     host.run(begin, ())
     try:
@@ -132,6 +165,11 @@ def _recognise(connection: Any) -> _Kind:
         "must be a sqlite3, psycopg or Django connection, or a SQLAlchemy Connection or Session, "
         f"or one of their async kinds, not {type(connection).__name__}",
     )
+
+
+def _with_bytes(row: Sequence[Any]) -> _Params:
+    """psycopg2 gives binary values as views."""
+    return tuple([bytes(value) if type(value) is memoryview else value for value in row])
 
 
 def _session_dialect(session: Any) -> str:

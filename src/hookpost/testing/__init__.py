@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from hookpost.testing._contract import StorageContract
     from hookpost.testing._receiver import FakeReceiver
     from hookpost.testing._requests import SignedRequest, signed_request
+    from hookpost.testing._storage import storage_on
 else:
     __getattr__ = lazy_names(
         globals(),
@@ -17,7 +18,15 @@ else:
             "hookpost.testing._contract": "StorageContract",
             "hookpost.testing._receiver": "FakeReceiver",
             "hookpost.testing._requests": "SignedRequest signed_request",
+            "hookpost.testing._storage": "storage_on",
         },
     )
 
-__all__ = ["FakeClock", "FakeReceiver", "SignedRequest", "StorageContract", "signed_request"]
+__all__ = [
+    "FakeClock",
+    "FakeReceiver",
+    "SignedRequest",
+    "StorageContract",
+    "signed_request",
+    "storage_on",
+]

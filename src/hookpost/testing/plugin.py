@@ -10,6 +10,7 @@ from hookpost import testing
 
 if TYPE_CHECKING:
     from hookpost import Dispatcher
+    from hookpost.storage import Storage
     from hookpost.testing import FakeClock, FakeReceiver
 
 pytest.register_assert_rewrite("hookpost.testing._contract")
@@ -28,12 +29,18 @@ def hookpost_receiver() -> "FakeReceiver":
 
 
 @pytest.fixture
+def hookpost_storage() -> "Storage":
+    """A storage in memory. For code that passes `connection=`, override it with `storage_on`."""
+    return hookpost.MemoryStorage()
+
+
+@pytest.fixture
 def hookpost_dispatcher(
-    hookpost_clock: "FakeClock", hookpost_receiver: "FakeReceiver"
+    hookpost_storage: "Storage", hookpost_clock: "FakeClock", hookpost_receiver: "FakeReceiver"
 ) -> Iterator["Dispatcher"]:
-    """A dispatcher in memory, on `hookpost_clock`, that sends to `hookpost_receiver`."""
+    """A dispatcher on `hookpost_storage` and `hookpost_clock` that sends to `hookpost_receiver`."""
     dispatcher = hookpost.Dispatcher(
-        hookpost.MemoryStorage(), clock=hookpost_clock, transport=hookpost_receiver
+        hookpost_storage, clock=hookpost_clock, transport=hookpost_receiver
     )
     yield dispatcher
     dispatcher.close()

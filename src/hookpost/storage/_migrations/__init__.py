@@ -5,7 +5,7 @@ Each has a `SHARED` script in the words of a `Dialect`, and the statements that 
 """
 
 from hookpost.errors import StorageError
-from hookpost.storage._dialects import Dialect
+from hookpost.storage._dialects import POSTGRESQL, Dialect
 from hookpost.storage._migrations import m0001_tables, m0002_tenants
 from hookpost.storage._protocol import Run
 
@@ -61,3 +61,14 @@ def apply(run: Run, dialect: Dialect, schema: str = "") -> None:
         for statement in [*shared, *migration.OWN.get(dialect.name, ())]:
             run(statement, ())
         run(f"INSERT INTO hookpost_migrations {dialect.record_migration}", [name])
+
+
+def drop(run: Run, dialect: Dialect, schema: str = "") -> None:
+    """Remove all that the migrations made, with its data."""
+    prefix = f'"{schema}".' if schema else ""
+    if dialect is POSTGRESQL:
+        run(f"DROP FUNCTION IF EXISTS {prefix}hookpost_add_event", ())
+    for view in (_WITNESS, "hookpost_tables_must_stay"):
+        run(f"DROP VIEW IF EXISTS {prefix}{view}", ())
+    for table in (*TABLES, "hookpost_migrations"):
+        run(f"DROP TABLE IF EXISTS {prefix}{table}", ())

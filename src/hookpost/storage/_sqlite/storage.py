@@ -7,13 +7,14 @@ from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
 
+from hookpost._values import checks
 from hookpost._values.process import PerProcess
 from hookpost._values.times import Duration, to_seconds
 from hookpost.errors import InvalidInputError, StorageError
 from hookpost.storage import _migrations
 from hookpost.storage._causes import explained
 from hookpost.storage._dialects import SQLITE
-from hookpost.storage._hosts import in_host_transaction
+from hookpost.storage._hosts import in_host_transaction, lock_sqlite
 from hookpost.storage._protocol import HostConnection, Transaction
 from hookpost.storage._sqlite.file import File
 from hookpost.storage._sqlite.pool import Pool
@@ -35,9 +36,14 @@ class SQLiteStorage:
         path: The file, which may be the host's own database. A new one is readable by its
             owner only.
         timeout: How long to wait for a lock before raising `StorageError`.
+        auto_migrate: Create the file, and create or upgrade the tables. With `False`, a file
+            that would need any of that is a `StorageError`.
     """
 
-    def __init__(self, path: str | os.PathLike[str], *, timeout: Duration = 5) -> None:
+    def __init__(
+        self, path: str | os.PathLike[str], *, timeout: Duration = 5, auto_migrate: bool = True
+    ) -> None:
+        self._may_migrate = checks.flag(auto_migrate, "auto_migrate")
         self._file = File(path)
         self.name = os.path.basename(self._file.path)
         self._timeout = min(to_seconds(timeout, "timeout"), 86_400)
@@ -46,7 +52,7 @@ class SQLiteStorage:
         self._writer = Pool(1, self._open_writer, self._timeout)
         self._scrubbers = PerProcess(lambda: Scrubber(self._rewrite, partial(self._empty_log, 0)))
         try:
-            self._using(self._writer, self._prepare, create=True)
+            self._using(self._writer, self._prepare, create=self._may_migrate)
         finally:
             # A server may fork next, and a connection that crosses a fork loses commits.
             self.close()
@@ -108,6 +114,8 @@ class SQLiteStorage:
         """Bring the file up to date. One that is corrupt or too new is refused before any write."""
         read_pending = partial(transact, connection, lambda tx: _migrations.pending(tx.run, SQLITE))
         pending = _when_free(read_pending, self._timeout)
+        if pending and not self._may_migrate:
+            raise StorageError(f"{self._file.path} is not migrated; run its migrations first")
         _when_free(partial(runner(connection), "PRAGMA journal_mode = WAL", ()), self._timeout)
         if pending:
             # Another process may be upgrading a large file, which takes a while.
@@ -139,9 +147,7 @@ class SQLiteStorage:
                 "connection", f"leads to another database than {ours}, where workers look"
             )
         self._file.check_same()
-        # A write comes first. It makes the driver open its transaction as for the host's own
-        # writes, and it waits for the lock, which SQLite will not do once a read has come.
-        host.run("DELETE FROM hookpost_notes WHERE 0", ())
+        lock_sqlite(host)
         return in_host_transaction(host, lambda: work(SQLiteTransaction(host.run)))
 
     def _rewrite(self) -> None:
