@@ -84,7 +84,7 @@ def _worst_delay(measure, rig, hooks):
     )
 
 
-def fairness(rig):
+def neighbours(rig):
     for backend in ON_DISK:
         for name, path, webhooks, count in (
             ("100 hanging webhooks with 10,000 queued", "hang", 100, 10_000),

@@ -96,3 +96,16 @@ def procrastinate_deliveries(rig, count):
             return count / (rig.await_arrivals(before + count) - started)
 
     return asyncio.run(run())
+
+
+def procrastinate_defers(rig, count):
+    import procrastinate
+
+    connector = procrastinate.SyncPsycopgConnector(
+        conninfo=rig.address("PostgreSQL", rig.new_name())
+    )
+    with procrastinate.App(connector=connector).open() as app:
+        app.schema_manager.apply_schema()
+        deliver = app.task(name="deliver", retry=9)(signed)
+        payloads = [payload(n) for n in range(count)]
+        return count / seconds(lambda: [deliver.defer(url=rig.http, data=one) for one in payloads])

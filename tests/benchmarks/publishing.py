@@ -10,7 +10,16 @@ import psycopg
 
 from hookpost import NewEvent
 from tests.benchmarks import peers
-from tests.benchmarks.rig import BACKENDS, ON_DISK, add_webhooks, payload, per_second, seconds
+from tests.benchmarks.rig import (
+    BACKENDS,
+    ON_DISK,
+    Figure,
+    add_webhooks,
+    payload,
+    per_second,
+    seconds,
+)
+from tests.support.trips import CountingRelay
 
 
 def single(hooks, payloads, **options):
@@ -83,4 +92,24 @@ def publish_elsewhere(rig):
     cases += [("publish with dedupe_key", backend, keyed) for backend in ON_DISK]
     cases += [("publish with connection=", backend, None) for backend in ON_DISK]
     yield from _beside_huey(rig, cases, count=2000)
+
+
+def publish_postgres(rig):
+    ours, peer = rig.medians(
+        partial(rate, rig, "PostgreSQL", single, 3000),
+        partial(peers.procrastinate_defers, rig, 3000),
+    )
+    yield per_second("Single publishes, PostgreSQL", ours, peer, "procrastinate")
+    with closing(rig.hooks("PostgreSQL")) as hooks:
+        add_webhooks(hooks, rig.http, 1)
+        relay = CountingRelay(rig.postgres_url)
+        with psycopg.connect(relay.url) as host:
+            host.execute("SELECT 1")
+            publish = partial(hooks.publish, "t0", 1, order_key="o", connection=host)
+            first, usual = (relay.trips_of(partial(publish, dedupe_key=n)) for n in range(2))
+    measure = "Round trips that publish(connection=…) adds, with both keys"
+    yield Figure(measure, str(usual), f"the first time {first}")
+
+
+def publish_large(rig):
     yield from _beside_huey(rig, [("publish, 100 KB", "SQLite", single)], 100_000, 200)

@@ -1,6 +1,7 @@
 """A fast loopback receiver, as a process of its own. It ends when its standard input closes.
 
-/slow answers after 100 ms, /fail with 500 and /hang never. /close ends the connection after its
+/slow answers after 100 ms, /fifty after 50, a path with `fail` with 500, and /hang never.
+/hang-in-body never ends its answer. /close ends the connection after its
 answer, and /token gives an OAuth2 token. /count answers with the number of requests so far, leaving
 out /hang, /quiet and /token, and the monotonic time of the last one.
 
@@ -39,6 +40,10 @@ class Receiver(asyncio.Protocol):
     def data_received(self, data):
         self.parser.feed_data(data)
 
+    def answer_late(self):
+        if not self.transport.is_closing():
+            self.transport.write(OK)
+
     def on_url(self, url):
         self.url = url
 
@@ -50,18 +55,22 @@ class Receiver(asyncio.Protocol):
         if self.url == b"/token":
             self.transport.write(HEAD % (200, len(TOKEN)) + TOKEN)
             return
+        if self.url.startswith(b"/hang-in-body"):
+            self.transport.write(OK[:-1])
         if self.url.startswith(b"/hang"):
             return
         if not self.url.startswith(b"/quiet"):
             Receiver.count += 1
             Receiver.last_at = time.monotonic()
         if self.url.startswith(b"/slow"):
-            asyncio.get_running_loop().call_later(0.1, self.transport.write, OK)
+            asyncio.get_running_loop().call_later(0.1, self.answer_late)
+        elif self.url.startswith(b"/fifty"):
+            asyncio.get_running_loop().call_later(0.05, self.answer_late)
         elif self.url.startswith(b"/close"):
             self.transport.write(CLOSE)
             self.transport.close()
         else:
-            self.transport.write(FAIL if self.url.startswith(b"/fail") else OK)
+            self.transport.write(FAIL if b"fail" in self.url else OK)
 
 
 def tls_for(authority, *addresses):

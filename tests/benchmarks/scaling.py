@@ -7,7 +7,10 @@ from contextlib import ExitStack, closing
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
+from msgspec.structs import replace
+
 from hookpost._values import ids
+from hookpost.storage import Batch, TagRow
 from tests.benchmarks.delivering import timed_drain
 from tests.benchmarks.managing import request_times
 from tests.benchmarks.rig import (
@@ -24,7 +27,10 @@ _MONTH = 30 * 86_400 * 10**6
 
 
 def with_history(rig, backend, name, count):
-    """Copy one real delivery's rows over the last month. Only the oldest 210 are failures."""
+    """Copy one real delivery's rows over the last month, each with a tag of its own.
+
+    Only the oldest 210 are failures, second attempts, and of the type `rare`.
+    """
     with closing(rig.storage(backend, name)) as storage, closing(rig.hooks(backend, name)) as hooks:
         webhooks = [webhook.id.hex for webhook in add_webhooks(hooks, rig.http, 7, tenant="acme")]
         [sent] = hooks.send("t0", payload(0), tenant="acme")
@@ -33,19 +39,19 @@ def with_history(rig, backend, name, count):
         first = ids.time_of(event.id) - _MONTH
 
         def copy(numbers, tx):
-            made = {n: ids.new(first + _MONTH * n // count) for n in numbers}
-            tx.add_events([event._replace(id=id) for id in made.values()])
-            tx.add_log(
-                [
-                    row._replace(
-                        id=id,
-                        event_id=id,
-                        webhook_id=webhooks[n % 7],
-                        status="failed" if n < 210 else "success",
-                    )
-                    for n, id in made.items()
-                ]
-            )
+            events, tags, rows = [], [], []
+            for n in numbers:
+                id, tag = ids.new(first + _MONTH * n // count), f"order:{n}"
+                events.append(
+                    replace(event, id=id, tags=f'["{tag}"]', summary=f"Order {n} is paid")
+                )
+                tags.append(TagRow("acme", tag, id, tag))
+                rows.append(replace(row, id=id, event_id=id, webhook_id=webhooks[n % 7]))
+                if n < 210:
+                    events[-1] = replace(events[-1], type="rare")
+                    rows[-1] = replace(rows[-1], status="failed", attempt=2)
+            tx.add_events(Batch(events, tags=tags))
+            tx.add_log(rows)
 
         for start in range(0, count, 5000):
             storage.write(partial(copy, range(start, start + 5000)))
@@ -111,8 +117,6 @@ def backlog(rig):
     for backend in ON_DISK:
         large = yield from _tenfold(rig, backend, "queued", with_backlog, 1_000_000)
         yield worker_memory(f"A worker's memory, 1,000,000 queued, {backend}", rig, backend, large)
-        with closing(rig.hooks(backend, large)) as hooks:
-            yield Figure(f"stats, the same, {backend}", f"{seconds(hooks.stats) * 1000:.0f} ms")
         rig.drop(backend, large)
 
 
