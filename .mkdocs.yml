@@ -30,6 +30,7 @@ nav:
       - receiving.md
       - testing.md
       - web.md
+      - events.md
       - choices.md
       - formats.md
       - migrating.md

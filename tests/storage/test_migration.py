@@ -381,3 +381,20 @@ def test_an_event_whose_transaction_is_open_as_the_migration_begins_is_kept(
         old("host.commit()")
         assert migrator.wait(60) == 0
     assert dispatcher(open_storage(database), transport=receivers).drain() == 1
+
+
+def test_a_role_that_was_granted_the_released_tables_goes_on_working(
+    dispatcher, postgres, postgres_url, receivers
+):
+    released.restore(postgres_url)
+    name = postgres_url.rpartition("/")[2]
+    postgres.execute(
+        f"CREATE ROLE {name} LOGIN PASSWORD 'plain'; "
+        f"GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA public TO {name}",
+        name,
+    )
+    open_storage(postgres_url)
+    storage = open_storage(postgres.url(name, user=name, password="plain"))
+    hooks = dispatcher(storage, transport=receivers, on_delivery=id).for_tenant("new")
+    hooks.create_webhook(url("new"), request_key="k")
+    assert [row.status for row in hooks.send("a", 1, tags="t")] == ["success"]

@@ -183,9 +183,27 @@ BEGIN
 END $$
 """
 
+# A role that may not change tables was granted the first ones, and must go on working.
+_GRANTS = """
+DO $$ DECLARE granted record; BEGIN
+    FOR granted IN SELECT acl.* FROM pg_class,
+            aclexplode(coalesce(relacl, acldefault('r', relowner))) acl
+            WHERE oid = 'hookpost_events'::regclass LOOP
+        EXECUTE 'GRANT ' || granted.privilege_type || ' ON hookpost_tags, hookpost_bodies, '
+            || 'hookpost_activity, hookpost_calls, hookpost_receipts, hookpost_notes TO '
+            || CASE granted.grantee WHEN 0 THEN 'PUBLIC' ELSE granted.grantee::regrole::text END;
+    END LOOP;
+END $$
+"""
+
 OWN = {
     # The release before kept its migrations with a library that added this index.
     "sqlite": ["DROP INDEX IF EXISTS idx_hookpost_migrations_migration_set_name"],
     # Logical replication needs a primary key in order to pass on a deletion.
-    "postgresql": ["ALTER TABLE hookpost_events ADD PRIMARY KEY (seq)", _GUARD, _ADD_EVENT],
+    "postgresql": [
+        "ALTER TABLE hookpost_events ADD PRIMARY KEY (seq)",
+        _GUARD,
+        _ADD_EVENT,
+        _GRANTS,
+    ],
 }
