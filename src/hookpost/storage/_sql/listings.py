@@ -21,10 +21,15 @@ class Listings(Sql):
         where = Where()
         source, id = self._events(match, where)
         where.given("(deliver_at IS NULL OR deliver_at <= ?)", match.due_by)
+        if match.folded_tag is not None and match.tag is None:
+            # Of an event's tags that differ only in letter case, one stands for all.
+            where.add(
+                "tag = (SELECT min(tag) FROM hookpost_tags o WHERE o.tenant = t.tenant "
+                "AND o.folded = t.folded AND o.event_id = t.event_id)"
+            )
         order = where.within(id, span)
         rows = self.select("id, summary", f"FROM {source} WHERE {where} {order}", where.params)
-        # An event is found twice if two of its tags differ only in letter case.
-        return list(dict(rows).items())
+        return list(map(tuple, rows))
 
     def list_jobs(self, match: Match, span: Span) -> list[JobRow]:
         listed = f"lane <> {Lane.RETRY} AND +state <> {JobState.TENTATIVE}"
