@@ -57,7 +57,8 @@ class HostConnection(NamedTuple):
 class Transaction(Protocol):
     """Reads by key leave out what is missing, and return rows in any order.
 
-    A listing is by id, highest first unless its span says otherwise.
+    A listing is by id, highest first unless its span says otherwise. It holds each row once, and
+    is shorter than its span's limit only where no more rows match. Any batch may be empty.
     """
 
     # Webhooks
@@ -66,7 +67,7 @@ class Transaction(Protocol):
         """Return `False`, and change nothing, if the id is taken."""
 
     def save_webhooks(self, rows: Sequence[WebhookRow]) -> None:
-        """Replace the stored rows that have these ids."""
+        """Replace the stored rows that have these ids. `stamp` and `tenant` never change."""
 
     def webhooks(self, ids: Collection[str], lock: Lock = Lock.NONE) -> list[WebhookRow]:
         """Read webhooks, deleted ones included."""
@@ -81,7 +82,7 @@ class Transaction(Protocol):
         """Give the tenant's deleted webhooks the tenant `nobody`."""
 
     def subscribe(self, webhook: WebhookRow, patterns: Collection[str], revision: int) -> None:
-        """Replace this webhook's subscriptions."""
+        """Replace this webhook's subscriptions. It is given as it is stored."""
 
     def subscriptions(self, topics: Collection[Topic]) -> list[SubscriptionRow]:
         """The subscriptions with exactly these tenants and patterns."""
@@ -94,10 +95,15 @@ class Transaction(Protocol):
         An event whose tenant and `dedupe_key` are taken is left out, with its jobs and tags. A
         job with an order key gets its event's `seq`. If the revisions under `topics` do not sum
         to `checksum`, each topic counted as often as it is listed, add nothing and return `None`.
+        The topics of a single event are all of its tenant, and none is listed twice.
         """
 
     def last_seq(self) -> int:
-        """A `seq` that no stored event is past, and that every later event will be past."""
+        """A `seq` that no stored event is past, and that every later event will be past.
+
+        A backend that gives out the numbers of deleted events again must, as it deletes them,
+        lower each webhook's `after_seq` to below those numbers.
+        """
 
     def events(
         self, ids: Collection[str], *, content: bool, lock: Lock = Lock.NONE
@@ -123,7 +129,7 @@ class Transaction(Protocol):
         """Delete events with their bodies, log rows and these tags, and count the events."""
 
     def add_bodies(self, rows: Sequence[BodyRow]) -> None:
-        """Add bodies that are not stored yet."""
+        """Add bodies. The caller has locked their events, and knows that none is stored."""
 
     def bodies(self, keys: Collection[tuple[str, str]]) -> list[BodyRow]:
         """Read bodies by event id and format name."""
@@ -158,14 +164,17 @@ class Transaction(Protocol):
         """Every job of these events."""
 
     def next_jobs(self, state: int, counts: Mapping[str, int]) -> list[JobRow]:
-        """For each webhook, up to so many of its first jobs in this state, by lane and then id."""
+        """For each webhook, up to so many of its first jobs in this state, by lane and then id.
+
+        They may be returned in any order.
+        """
 
     def ready_webhooks(self, after: str, by: int, limit: int) -> list[str]:
         """The ids of webhooks with work to look at, in order, from the one past `after`.
 
         Those have a ready job, or else have `has_held`, no pause, and a `next_slot_at` that is
-        at most `by` or more than one interval of their rate limit past it. The cost must not
-        grow with the number of jobs, nor with the number of paused webhooks.
+        at most `by`, or past it by more than ten seconds and one interval of their rate limit.
+        The cost must not grow with the number of jobs, nor with the number of paused webhooks.
         """
 
     def overdue_jobs(self, now: int, limit: int) -> list[JobRow]:
@@ -187,7 +196,11 @@ class Transaction(Protocol):
         """How many jobs each state but tentative has. Past 5,000 it may be an estimate."""
 
     def oldest_due(self, now: int) -> int | None:
-        """The lowest `due_at` of the jobs that could start at active webhooks, or an estimate."""
+        """The lowest `due_at` of the jobs that could start at active webhooks.
+
+        Those are ready or held, or else waiting or scheduled with `due_at <= now`. Where there
+        are many, it may be an estimate.
+        """
 
     # The log
 
@@ -206,10 +219,13 @@ class Transaction(Protocol):
         """Set `next_retry_at`, `updated_at` and `cut_short` on log rows."""
 
     def list_log(self, match: Match, status: str | None, span: Span) -> list[LogRow]:
-        """List finished attempts. Those of events that are not due yet may be among them."""
+        """List finished attempts. Those of events that are not due yet may be among them.
+
+        `status` is `success`, `failed`, or `None` for both.
+        """
 
     def add_activity(self, rows: Sequence[ActivityRow]) -> None:
-        """Add these counts to those stored for the same webhook and hour."""
+        """Add these counts to those stored. No two of them have the same webhook and hour."""
 
     def activity(self, webhook_id: str, since: int) -> list[ActivityRow]:
         """A webhook's counts from this hour on, oldest first."""
@@ -225,7 +241,10 @@ class Transaction(Protocol):
     def due_calls(
         self, callback: str, now: int, horizon: int, limit: int, lock: Lock = Lock.NONE
     ) -> list[CallRow]:
-        """Calls with `due_at <= now`, by that and then id; then those with `due_at > horizon`."""
+        """Calls with `due_at <= now`, by that and then id; then those with `due_at > horizon`.
+
+        `limit` bounds both together. `lock` is never `WAIT`.
+        """
 
     def postpone_calls(self, ids: Collection[str], due_at: int, more_tries: int) -> None:
         """Set `due_at`, and add to `tries`, on those of these calls that are still stored."""

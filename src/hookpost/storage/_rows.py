@@ -287,7 +287,10 @@ class Batch(Struct, frozen=True):
 
 
 class Span(Struct, frozen=True):
-    """Up to `limit` rows whose ids lie between `after` and `before`, both left out."""
+    """Up to `limit` rows whose ids lie between `after` and `before`, both left out.
+
+    The bounds are any text, which is compared with ids as plain bytes.
+    """
 
     after: str
     before: str
