@@ -1,41 +1,67 @@
+import contextlib
+import time
+from collections import defaultdict
+
 import pytest
 
 from hookpost import MemoryStorage
+from hookpost.storage.postgres import PostgresStorage
 from hookpost.testing import StorageContract
+from hookpost.testing._contract.promises import PromiseChecks
+from tests.storage.faults import FAULTS, OVERLAP_FAULTS, FaultyStorage, methods
+
+CONTRACT = StorageContract()
 
 
 class TestBuiltInBackends(StorageContract):
     pass
 
 
-class Broken(MemoryStorage):
-    """A backend in which one method of the transaction is replaced."""
+@pytest.fixture(scope="module")
+def checks_of():
+    """For each method, the checks that call it, quickest first. All pass where it has no fault.
 
-    def __init__(self, method, replace):
-        super().__init__()
-        self._method, self._replace = method, replace
-
-    def write(self, work, host=None, **options):
-        def broken(tx):
-            setattr(tx, self._method, self._replace(getattr(tx, self._method), tx))
-            return work(tx)
-
-        return super().write(broken, host, **options)
-
-
-FAULTS = {
-    "set_next_retry": lambda real, tx: lambda *_, **__: None,
-    "log_of": lambda real, tx: lambda pairs: [],
-    "list_log": lambda real, tx: lambda match, status, span: real(match, None, span),
-    "line_heads": lambda real, tx: lambda lines: [],
-    "delete_events": lambda real, tx: lambda ids, tags: len(ids),
-}
+    Those through a `Dispatcher` are left out, so each fault must be found at its own method.
+    """
+    runs = []
+    for name in dir(CONTRACT):
+        if name.startswith("test_") and not hasattr(PromiseChecks, name):
+            storage, started = FaultyStorage(MemoryStorage()), time.perf_counter()
+            getattr(CONTRACT, name)(storage)
+            runs.append((time.perf_counter() - started, name, storage.called))
+    found = defaultdict(list)
+    for _, name, called in sorted(runs):
+        for method in {*called, "name"}:
+            found[method].append(getattr(CONTRACT, name))
+    return found
 
 
-@pytest.mark.parametrize("method", FAULTS)
-def test_the_contract_fails_a_broken_backend(method):
-    contract = StorageContract()
+def test_every_method_of_the_protocols_has_a_planted_fault():
+    assert set(FAULTS) == methods()
+
+
+@pytest.mark.parametrize(
+    ("method", "mistake"), [(method, mistake) for method in FAULTS for mistake in FAULTS[method]]
+)
+def test_the_contract_catches_a_planted_fault(method, mistake, checks_of):
+    for check in checks_of[method]:
+        try:
+            check(FaultyStorage(MemoryStorage(), method, FAULTS[method][mistake]))
+        except AssertionError:
+            return
+        except (ValueError, TypeError):
+            # A check that trips over a wrong result has not named it, so another must.
+            continue
+    pytest.fail("every check passed")
+
+
+@pytest.mark.parametrize(
+    ("method", "fault", "check"), OVERLAP_FAULTS, ids=[method for method, *_ in OVERLAP_FAULTS]
+)
+def test_the_contract_catches_a_missing_lock(method, fault, check, postgres):
     with pytest.raises(AssertionError):
-        for name in dir(contract):
-            if name.startswith("test_"):
-                getattr(contract, name)(Broken(method, FAULTS[method]))
+        # On a busy machine, the two transactions may fail to overlap.
+        for attempt in range(10):
+            storage = PostgresStorage(postgres.url(), schema=f"unlocked_{method}_{attempt}")
+            with contextlib.closing(storage):
+                getattr(CONTRACT, f"test_{check}")(FaultyStorage(storage, method, fault))

@@ -1,21 +1,18 @@
-"""The suite that every storage backend passes."""
+"""What a `Dispatcher` promises, from end to end on the backend."""
 
 import contextlib
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from hookpost import Dispatcher
-from hookpost._values import ids
-from hookpost.errors import ConflictError
-from hookpost.records import NewEvent, Webhook
-from hookpost.storage import Span, Storage
-from hookpost.testing._clock import FakeClock
-from hookpost.testing._receiver import FakeReceiver
+from hookpost import ConflictError, Dispatcher, NewEvent, Webhook
+from hookpost.storage import Storage
+from hookpost.testing import FakeClock, FakeReceiver
+from hookpost.testing._contract.samples import ODD_TEXT
+from hookpost.testing._contract.tools import raises
 
 _URL = "https://example.com/in"
-_TEXT = "ü🙂 'quoted' \"too\" %s ? $1 {} \\ hookpost_jobs"
 
 
 class _Rig:
@@ -40,46 +37,29 @@ def _rig(storage: Storage) -> Iterator[_Rig]:
         yield rig
 
 
-def _raises(kind: type[Exception], call: Callable[[], object]) -> bool:
-    try:
-        call()
-    except kind:
-        return True
-    return False
-
-
-class StorageContract:
-    """Subclass it as `Test…`, and give pytest a `storage` fixture that is new and empty.
-
-    Without pytest, call each `test_…` method with a new, empty storage.
-    """
-
+class PromiseChecks:
     def test_records_come_back_as_they_went_in(self, storage: Storage) -> None:
         with _rig(storage) as rig:
             webhook = rig.webhook(
-                tenant=_TEXT, description=_TEXT, metadata={"a": "\0"}, rate_limit=1 / 3
+                tenant=ODD_TEXT, description=ODD_TEXT, metadata={"a": "\0"}, rate_limit=1 / 3
             )
-            data = {"text": _TEXT + "\0", "big": 2**70, "none": None}
-            event = rig.hooks.publish("a", data, tenant=_TEXT, summary=_TEXT, dedupe_key=_TEXT)
+            data = {"text": ODD_TEXT + "\0", "big": 2**70, "none": None}
+            event = rig.hooks.publish(
+                "a", data, tenant=ODD_TEXT, summary=ODD_TEXT, dedupe_key=ODD_TEXT
+            )
             assert rig.hooks.get_webhook(webhook.id) == webhook
             assert rig.hooks.get_event(event.id) == event
             assert rig.drain() == 1
             assert next(rig.hooks.deliveries()).request_body["data"] == data
 
-    def test_a_transaction_that_raises_leaves_nothing(self, storage: Storage) -> None:
+    def test_a_transaction_thatraises_leaves_nothing(self, storage: Storage) -> None:
         with _rig(storage) as rig:
             rig.webhook()
             rig.hooks.publish("a", 1, dedupe_key="key")
             batch = [NewEvent("a", 2), NewEvent("a", 3, dedupe_key="key")]
-            assert _raises(ConflictError, lambda: rig.hooks.publish_many(batch))
+            assert raises(ConflictError, lambda: rig.hooks.publish_many(batch))
             assert [event.data for event in rig.hooks.events()] == [1]
             assert rig.drain() == 1
-
-    def test_a_webhook_id_is_used_once(self, storage: Storage) -> None:
-        with _rig(storage) as rig:
-            webhook = rig.webhook()
-            assert _raises(ConflictError, lambda: rig.webhook(id=webhook.id, tenant="other"))
-            assert list(rig.hooks.webhooks()) == [webhook]
 
     def test_events_reach_the_subscribers_of_their_tenant(self, storage: Storage) -> None:
         with _rig(storage) as rig:
@@ -154,26 +134,6 @@ class StorageContract:
             assert rig.hooks.recover(webhook.id, since=webhook.created_at) == 2
             assert rig.drain() == 2
 
-    def test_listings_filter_and_page_newest_first(self, storage: Storage) -> None:
-        with _rig(storage) as rig:
-            first, second = rig.webhook(tenant="t"), rig.webhook(tenant="t")
-            rig.hooks.delete_webhook(rig.webhook().id)
-            old = rig.hooks.publish_many(NewEvent("a", n, tenant="t") for n in range(120))
-            rig.receiver.respond(500, 200)
-            rig.drain()
-            later = rig.clock.advance(1)
-            new = rig.hooks.publish("b", 0, tenant="t")
-            assert [w.id for w in rig.hooks.webhooks()] == [second.id, first.id]
-            assert list(rig.hooks.events(tenant="t")) == [new, *old[::-1]]
-            assert list(rig.hooks.events(type="a", limit=2, before=old[5].id)) == old[4:2:-1]
-            rows = list(rig.hooks.for_tenant("t").deliveries(first.id))
-            assert [row.system_event_id for row in rows] == [e.id for e in [new, *old[::-1]]]
-            assert list(rig.hooks.deliveries(first.id, limit=3, before=rows[0].id)) == rows[1:4]
-            assert rig.log(status="failed") == [(1, "failed")]
-            assert rig.log(created_at_gte=later) == rig.log(event_id=new.id) == [(1, "pending")] * 2
-            assert rig.log(attempt_gte=2) == []
-            assert list(rig.hooks.for_tenant(None).deliveries()) == []
-
     def test_pruning_spares_events_with_work(self, storage: Storage) -> None:
         with _rig(storage) as rig:
             rig.webhook()
@@ -182,14 +142,5 @@ class StorageContract:
             rig.hooks.send("a", "scheduled")
             assert rig.hooks.prune(before=rig.clock.advance(1)) == 1
             assert rig.log() == [(1, "failed")]
-            assert len(storage.read(lambda tx: tx.event_sizes(Span(ids.FIRST, ids.LAST, 9)))) == 1
+            assert [event.data for event in rig.hooks.events()] == ["scheduled"]
             assert rig.hooks.publish("a", "again", dedupe_key="key").data == "again"
-
-    def test_data_outlives_scrub_and_close(self, storage: Storage) -> None:
-        with _rig(storage) as rig:
-            webhook = rig.webhook()
-            rig.hooks.publish("a", 1)
-            storage.scrub(thorough=True)
-        with _rig(storage) as rig:
-            assert list(rig.hooks.webhooks()) == [webhook]
-            assert rig.drain() == 1
