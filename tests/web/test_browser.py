@@ -126,7 +126,7 @@ def test_one_order_is_found_among_thousands_and_sent_where_it_was_missed(
     add("Billing", filter={"data": 1017})
     hooks.publish_many(
         NewEvent("order.paid", n, tenant="acme", summary=f"Order {n} was paid", tags=f"order:{n}")
-        for n in range(1000, 3000)
+        for n in range(1000, 5500)
     )
     hooks.drain()
     hooks.update_webhook(asleep.id, state="active")

@@ -14,7 +14,7 @@ _TITLES = {
     413: "That is too large",
     503: "Not available just now",
 }
-_NOT_FOUND = "The link may be incomplete, or the record may be older than the history that is kept."
+_NOT_FOUND = "The link may be incomplete, or the record may no longer be kept."
 _DELETED = "Nothing is sent to it any more, and its secret is erased."
 
 

@@ -1,15 +1,12 @@
 """The list of events, one event's page, and the catalogue of their types."""
 
-import contextlib
 from typing import Any, NamedTuple
-from uuid import UUID
 
 from fastapi import Response
 
 from hookpost import (
     Event,
     InvalidInputError,
-    NotFoundError,
     Outcome,
     OutcomeState,
     Webhook,
@@ -47,7 +44,7 @@ def list_events(caller: Caller) -> Response:
             limit=paging.PAGE_SIZE,
             **{name: text for name, text in asked.items() if name not in ("since", "until")},
         )
-        found, links = page.data, paging.by_cursor(caller, filters, page.next)
+        found, links = page.data, paging.by_cursor(caller, filters, page)
     except InvalidInputError as error:
         failure = forms.refusal(caller, error)
     return render.page(
@@ -66,12 +63,13 @@ def show_event(caller: Caller, id: str) -> Response:
     event = caller.hooks.get_event(id)
     outcomes = caller.hooks.outcomes(event.id)
     outcomes.sort(key=lambda outcome: outcome.state == OutcomeState.NOT_SUBSCRIBED)
-    fates = []
-    for outcome in outcomes[:_WEBHOOKS_SHOWN]:
+    webhooks = {webhook.id: webhook for webhook in caller.hooks.webhooks(tenant=event.tenant)}
+    fates = [
+        Fate(webhooks[outcome.webhook_id], outcome, _latest(caller, event, outcome))
+        for outcome in outcomes[:_WEBHOOKS_SHOWN]
         # A webhook may have been deleted a moment ago.
-        with contextlib.suppress(NotFoundError):
-            webhook = caller.hooks.get_webhook(outcome.webhook_id)
-            fates.append(Fate(webhook, outcome, _latest(caller, webhook.id, event.id)))
+        if outcome.webhook_id in webhooks
+    ]
     return render.page(
         caller,
         "event",
@@ -100,5 +98,7 @@ def list_event_types(caller: Caller) -> Response:
     return render.page(caller, "event_types", event_types=listed)
 
 
-def _latest(caller: Admitted, webhook_id: UUID, event_id: UUID) -> WebhookDelivery | None:
-    return next(caller.hooks.deliveries(webhook_id, event_id=event_id, limit=1), None)
+def _latest(caller: Admitted, event: Event, outcome: Outcome) -> WebhookDelivery | None:
+    if outcome.state == OutcomeState.NOT_SUBSCRIBED:
+        return None
+    return next(caller.hooks.deliveries(outcome.webhook_id, event_id=event.id, limit=1), None)

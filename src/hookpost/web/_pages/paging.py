@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
-from hookpost import WebhookDelivery
+from hookpost import Page, WebhookDelivery
 from hookpost.web._handlers import Admitted
 from hookpost.web._pages.forms import Fields
 
@@ -19,7 +19,7 @@ class Links(NamedTuple):
     older: str | None = None
 
 
-def by_cursor(caller: Admitted, filters: Fields, next: str | None) -> Links:
+def by_cursor(caller: Admitted, filters: Fields, page: Page[Any]) -> Links:
     """For a list that can only be read forwards, a link carries the way back in `via`."""
     before = caller.request.query_params.get("before")
     trail = caller.request.query_params.getlist("via")[-_REMEMBERED_PAGES:]
@@ -28,10 +28,12 @@ def by_cursor(caller: Admitted, filters: Fields, next: str | None) -> Links:
         *via, last = cursors
         return urlencode(filters | {"before": last, "via": via} if last else filters, doseq=True)
 
+    # A stretch in which a search found nothing is no page to go back to.
+    way_here = [*trail, before or ""] if page.data else trail
     return Links(
-        newest=urlencode(filters) if before else None,
-        newer=link(trail) if before and trail else None,
-        older=link([*trail, before or "", next]) if next else None,
+        newest=urlencode(filters) if trail or (before and "search" not in filters) else None,
+        newer=link(trail) if trail else None,
+        older=link([*way_here, page.next]) if page.next else None,
     )
 
 

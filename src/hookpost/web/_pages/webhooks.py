@@ -22,7 +22,7 @@ def list_webhooks(caller: Caller) -> Response:
     try:
         asked: dict[str, Any] = filters | forms.query(caller, "before")
         page = caller.hooks.webhook_page(limit=paging.PAGE_SIZE, **asked)
-        found, links = page.data, paging.by_cursor(caller, filters, page.next)
+        found, links = page.data, paging.by_cursor(caller, filters, page)
     except InvalidInputError as error:
         failure = forms.refusal(caller, error)
     return render.page(

@@ -1,9 +1,11 @@
-// Every page works without this script. It adds live updates, and keeps what was typed in a form.
+// Every page works without this script. It adds live updates, carries a search on, and keeps what
+// was typed in a form.
 
 const SIGNED_OUT = "You are signed out.";
 const PENDING_DELAY = 300;
 const LONGEST_PENDING_DELAY = 5000;
 const IDLE_DELAY = 5000;
+const MOST_STRETCHES = 100;
 
 const byId = (id) => document.getElementById(id);
 
@@ -72,6 +74,20 @@ async function keepUpdating() {
   }
 }
 
+// Searches: each request reads a bounded stretch, so the script goes on until one has a match.
+
+async function searchOn() {
+  for (let stretch = 0; stretch < MOST_STRETCHES && byId("search-on"); stretch++) {
+    const url = byId("search-on").href;
+    byId("results").querySelector(".lead").textContent = "Searching…";
+    const answer = await ask(url);
+    if (answer.status !== 200) return location.assign(url);
+    byId("results").replaceWith(answer.page.getElementById("results"));
+    history.replaceState(null, "", url);
+  }
+  byId("announcer").textContent = byId("results").querySelector("p")?.textContent ?? "Found.";
+}
+
 // Forms: they are sent from here, so that a refusal, an outage or an ended sign-in loses nothing.
 
 function show(page) {
@@ -107,10 +123,9 @@ document.addEventListener("submit", async (event) => {
   if (form.ariaBusy) return;
   form.ariaBusy = "true";
   const answer = await ask(form.action, { method: "POST", body: new URLSearchParams(new FormData(form)) });
+  if (answer.status === 204) return location.assign(answer.location);
   form.ariaBusy = null;
-  if (answer.status === 204) {
-    location.assign(answer.location);
-  } else if (answer.page?.getElementById("secret")) {
+  if (answer.page?.getElementById("secret")) {
     show(answer.page);
     offerSecret();
   } else if (answer.page?.getElementById("dialog")) {
@@ -135,7 +150,11 @@ function offerSecret() {
 }
 
 // A page that Back restores would show old rows under new boxes, and buttons that have been used.
-addEventListener("pageshow", (event) => event.persisted && location.reload());
+// Only a form that is still being filled stays as it was.
+addEventListener("pageshow", (event) => {
+  const isBeingFilled = byId("dialog") && !byId("dialog").ariaBusy;
+  if (event.persisted && !isBeingFilled) location.reload();
+});
 
 // A notice tells of one action, so a reload or a shared link does not repeat it.
 if (byId("notice")) {
@@ -144,4 +163,5 @@ if (byId("notice")) {
   history.replaceState(null, "", url);
 }
 if (byId("secret")) offerSecret();
+if (byId("search-on")) searchOn();
 if (document.querySelector("[data-live]")) keepUpdating();
