@@ -10,10 +10,12 @@ import httpx
 from hookpost.web import Access, create_app
 from tests.benchmarks.rig import BACKENDS, Figure, add_webhooks, queue_events, seconds
 
+ACME = Access("acme")
 
-async def request_times(hooks, requests):
+
+async def request_times(hooks, requests, access=ACME):
     """Milliseconds for each request, given as its method, path and body."""
-    app, times = create_app(hooks, lambda request: Access("acme")), []
+    app, times = create_app(hooks, lambda request: access), []
     async with httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://a") as client:
         for method, path, body in requests:
             started = time.perf_counter()
