@@ -143,9 +143,12 @@ def test_a_tenant_is_reached_only_by_its_own_callers_and_by_staff(client, hooks)
     assert client.post(send).status_code == 404
     assert client.post("/webhooks", json={"url": URL, "tenant": "other"}).status_code == 422
     assert client.get("/webhooks?tenant=other").status_code == 422
+    assert client.get("/events?tenant=other").status_code == 422
     client.cookies = {"caller": "staff"}
     assert len(client.get("/webhooks").json()["data"]) == 2
     assert client.get("/webhooks?tenant=other").json()["data"] == [theirs.to_dict()]
+    listed = [client.get(f"/events?tenant={tenant}").json()["data"] for tenant in ("acme", "other")]
+    assert listed == [[], [hooks.get_event(row.system_event_id).to_dict()]]
 
 
 def redirect(request):

@@ -66,7 +66,8 @@ class Edit:
 
     def _dropped(self, arguments: dict[str, Any]) -> list[str]:
         webhook, url = self._webhook, arguments.get("url", self._webhook.url)
-        if origin_of(url) in (None, origin_of(webhook.url)):
+        # Text that is no URL at all gets the dispatcher's own refusal.
+        if "://" not in url or origin_of(url) == origin_of(webhook.url):
             return []
         lost = {
             "the custom headers": webhook.headers and "headers" not in arguments,

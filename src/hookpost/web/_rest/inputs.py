@@ -74,6 +74,7 @@ class _HistoryFilters(Paging):
 
 
 class EventFilters(_HistoryFilters):
+    tenant: str | None = Field(None, description=_STAFF_ONLY)
     search: str | None = Field(
         None, description="An event's or a delivery's id, a tag, or text in the summary."
     )
