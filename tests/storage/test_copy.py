@@ -23,6 +23,8 @@ from hookpost import (
 )
 from hookpost.formats import StandardFormat
 from hookpost.storage import CopyProgress, copy, reopen
+from hookpost.storage._borrowed import tables_on
+from hookpost.storage._hosts import adapt
 from hookpost.storage._migrations import TABLES
 from hookpost.testing import FakeClock
 from tests.support.gate import Gate
@@ -449,6 +451,22 @@ def test_copying_back_replaces_what_was_left_behind(move, receiver):
     old.hooks.publish("a", 3)
     old.hooks.drain()
     assert sorted(sent(receiver)) == [1, 2, 3]
+
+
+def test_tables_that_are_dropped_and_made_again_have_no_part_in_an_earlier_copy(move):
+    old, new = move
+    old.hooks.publish("a", "dropped")
+    copy_part(old.storage, new.storage)
+    for end in move:
+        # Django does this on `migrate hookpost zero`, and then on `migrate`.
+        with connect(end.address) as connection:
+            host = adapt(connection)
+            tables_on(host).drop(host)
+            tables_on(host).migrate(host)
+            connection.commit()
+    old.hooks.publish("a", "kept")
+    copy(old.storage, new.storage)
+    assert [event.data for event in new.hooks.events()] == ["kept"]
 
 
 def test_large_events_are_not_all_held_in_memory(dispatcher):

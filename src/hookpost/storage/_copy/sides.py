@@ -103,7 +103,7 @@ class _SQLite(Side):
     def allow_writes(self) -> None:
         for table in TABLES:
             for write in _WRITES:
-                self.run(f"DROP TRIGGER {table}_no_{write}", ())
+                self.run(f"DROP TRIGGER IF EXISTS {table}_no_{write}", ())
 
     def empty(self, table: str) -> None:
         self.run(f"DELETE FROM {table}", ())

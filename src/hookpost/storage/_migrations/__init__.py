@@ -64,11 +64,12 @@ def apply(run: Run, dialect: Dialect, schema: str = "") -> None:
 
 
 def drop(run: Run, dialect: Dialect, schema: str = "") -> None:
-    """Remove all that the migrations made, with its data."""
+    """Remove all that the migrations and `copy` made, with its data."""
     prefix = f'"{schema}".' if schema else ""
     if dialect is POSTGRESQL:
         run(f"DROP FUNCTION IF EXISTS {prefix}hookpost_add_event", ())
+        run(f"DROP FUNCTION IF EXISTS {prefix}hookpost_refuse CASCADE", ())
     for view in (_WITNESS, "hookpost_tables_must_stay"):
         run(f"DROP VIEW IF EXISTS {prefix}{view}", ())
-    for table in (*TABLES, "hookpost_migrations"):
+    for table in (*TABLES, *map(incoming, TABLES), "hookpost_copy", "hookpost_migrations"):
         run(f"DROP TABLE IF EXISTS {prefix}{table}", ())
