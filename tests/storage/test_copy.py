@@ -93,8 +93,11 @@ def copy_part(source, target):
         copy(source, target, progress=stop)
 
 
-def test_every_row_of_every_table_arrives_and_comes_back(move, dispatcher, clock, receiver):
+def test_every_row_of_every_table_arrives_and_comes_back(
+    move, dispatcher, clock, receiver, monkeypatch
+):
     old, new = move
+    monkeypatch.setattr("hookpost.storage._copy.reading._ROWS_PER_COUNT", 700)
 
     def fail(alert):
         raise Interrupted
