@@ -166,6 +166,8 @@ def test_a_scheduled_event_and_its_rows_do_not_exist_before_their_time(
     if cancelled:
         hooks.cancel(event.id)
     assert listed() == [[]] * 10
+    assert customer.recent_statuses(webhook.id) == []
+    assert customer.erase(event_id=event.id) == customer.erase(tag="t") == 0
     for call in (
         lambda: customer.get_event(event.id),
         lambda: customer.outcomes(event.id),
@@ -198,3 +200,21 @@ def test_a_cancelled_events_data_is_shown_only_if_it_was_sent(hooks, customer, w
     [row] = customer.deliveries(event_id=unsent.id)
     assert row.request_body is customer.get_delivery(row.id).request_body is None
     assert hooks.for_tenant("acme").get_event(unsent.id).data == "was not"
+
+
+def test_no_other_answer_gives_away_the_data_of_an_event_that_was_called_back(
+    hooks, customer, webhook
+):
+    other, _ = customer.create_webhook(URL, events="other")
+    event = hooks.publish("a", {"salary": 70}, tenant="acme")
+    [row] = customer.deliveries()
+    hooks.replay(row.id, request_key="key")
+    hooks.cancel(event.id)
+
+    def state_under(guess):
+        customer.update_webhook(other.id, events="a", filter={"data": {"salary": guess}})
+        return customer.outcomes(event.id)[0].state
+
+    assert state_under(70) == state_under(80)
+    assert customer.cancel(event.id).data is None
+    assert customer.replay(row.id, request_key="key").request_body is None

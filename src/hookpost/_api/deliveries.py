@@ -77,7 +77,9 @@ class DeliveryMethods(EventMethods):
         """How a webhook's last finished attempts went, newest first. It reads no payload."""
         match = Match(webhook_id=self._scope.id("webhook", webhook_id, "webhook_id"))
         span = Span(ids.FIRST, ids.LAST, checks.whole(limit, "limit", 0, limits.PAGE))
-        rows = self._database.read(lambda tx: tx.list_log(match, None, span))
+        rows = self._database.read(
+            lambda tx: self._scope.shown_log(tx, tx.list_log(match, None, span))
+        )
         return [DeliveryStatus(row.status) for row in rows]
 
     def activity(self, webhook_id: Id, *, since: datetime) -> list[Activity]:
@@ -97,6 +99,9 @@ class DeliveryMethods(EventMethods):
         receipt = receipts.id_for(request_key, "replay", found)
         loaded = replaying.replay(self._database, self._engine.formats, found, receipt)
         self._engine.worker.wake([loaded.row.webhook_id])
+        if loaded.event is not None and loaded.event.cancelled_at is not None:
+            # A repeated key returns the first call's row, whose body may be withheld by now.
+            return self.get_delivery(loaded.row.id)
         return views.delivery(loaded)
 
     def ping(

@@ -24,7 +24,7 @@ from hookpost._values.ids import Id
 from hookpost._webhooks import patterns
 from hookpost.errors import InvalidInputError
 from hookpost.records import Event, EventType, Outcome, Page
-from hookpost.storage import EventMatch, Span, Transaction
+from hookpost.storage import EventMatch, EventRow, Span, Transaction
 
 
 class EventMethods(Methods):
@@ -35,9 +35,7 @@ class EventMethods(Methods):
     def get_event(self, id: Id) -> Event:
         """Return an event, or raise `NotFoundError`."""
         found = self._scope.id("event", id, "id")
-        return self._database.read(
-            lambda tx: self._scope.shown_event(tx, lookups.event(tx, found, content=True))
-        )
+        return views.event(self._database.read(partial(self._shown_event, found)))
 
     def events(
         self,
@@ -80,7 +78,7 @@ class EventMethods(Methods):
     def outcomes(self, event_id: Id) -> list[Outcome]:
         """What became of an event at each webhook of its tenant, newest webhook first."""
         found = self._scope.id("event", event_id, "event_id")
-        return self._database.read(lambda tx: fates.of(tx, lookups.event(tx, found, content=True)))
+        return self._database.read(lambda tx: fates.of(tx, self._shown_event(found, tx)))
 
     def cancel(self, event_id: Id) -> Event:
         """End an event's queued work and retries for good, and return the event.
@@ -90,7 +88,7 @@ class EventMethods(Methods):
         found = self._scope.id("event", event_id, "event_id")
         row = erasing.cancel(self._database, self._engine.rules, found)
         self._engine.worker.wake_callbacks()
-        return views.event(row)
+        return views.event(self._database.read(lambda tx: self._scope.shown_event(tx, row)))
 
     def erase(
         self,
@@ -133,12 +131,16 @@ class EventMethods(Methods):
             due_by=self._scope.due_by(),
         )
 
+    def _shown_event(self, id: str, tx: Transaction) -> EventRow:
+        return self._scope.shown_event(tx, lookups.event(tx, id, content=True))
+
     def _event_page(
         self, match: EventMatch, search: str | None, time: Span, span: Span
     ) -> Page[Event]:
         def read(tx: Transaction) -> Page[Event]:
             page = listings.page(tx, match, search, time, span)
-            return Page([self._scope.shown_event(tx, row) for row in page.data], page.next)
+            rows = [self._scope.shown_event(tx, row) for row in page.data]
+            return Page([views.event(row) for row in rows], page.next)
 
         return self._database.read(read)
 
@@ -146,7 +148,7 @@ class EventMethods(Methods):
         """An erasure may be asked for twice, so what is not there counts as none."""
         found = ids.parse(event_id, "event_id")
         rows = self._database.read(lambda tx: tx.events([found], content=False))
-        if any(tenant in (None, row.tenant) for row in rows):
+        if any(tenant in (None, row.tenant) and self._scope.is_due(row) for row in rows):
             return erasing.erase(self._database, [found])
         return 0
 

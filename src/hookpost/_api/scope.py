@@ -1,6 +1,7 @@
 """Whose records a caller may reach, and what it may do with them. Every such check is here."""
 
 import attrs
+from msgspec.structs import replace
 
 from hookpost._history import outcomes
 from hookpost._stored import lookups, views
@@ -9,8 +10,10 @@ from hookpost._values import checks, ids
 from hookpost._values.checks import UNSET
 from hookpost._webhooks.settings import Given
 from hookpost.errors import ForbiddenError, InvalidInputError
-from hookpost.records import Event, Webhook, WebhookState
-from hookpost.storage import EventRow, Transaction, WebhookRow
+from hookpost.records import Webhook, WebhookState
+from hookpost.storage import EventRow, LogRow, Transaction, WebhookRow
+
+_NO_DATA = b"null"
 
 
 class AllTenants:
@@ -36,6 +39,10 @@ class AllTenants:
         """Events that are scheduled past this time are hidden."""
         return None
 
+    def is_due(self, event: EventRow) -> bool:
+        due_by = self.due_by()
+        return due_by is None or event.deliver_at is None or event.deliver_at <= due_by
+
     def check_settings(self, given: Given) -> None:
         """Raise if the caller may not give these."""
 
@@ -45,8 +52,12 @@ class AllTenants:
     def shown_webhook(self, webhook: Webhook) -> Webhook:
         return webhook
 
-    def shown_event(self, tx: Transaction, row: EventRow) -> Event:
-        return views.event(row)
+    def shown_event(self, tx: Transaction, row: EventRow) -> EventRow:
+        """Every answer about an event is worked out from this, so none tells what it leaves out."""
+        return row
+
+    def shown_log(self, tx: Transaction, rows: list[LogRow]) -> list[LogRow]:
+        return rows
 
     def shown_deliveries(self, tx: Transaction, loaded: list[views.Loaded]) -> list[views.Loaded]:
         return loaded
@@ -77,11 +88,7 @@ class OneTenant(AllTenants):
             return lookups.webhook(tx, id, or_deleted=True).tenant == self._tenant
         event_id = lookups.delivery(tx, id).event_id if kind == "delivery" else id
         events = tx.events([event_id], content=False)
-        return any(event.tenant == self._tenant and self._is_due(event) for event in events)
-
-    def _is_due(self, event: EventRow) -> bool:
-        due_by = self.due_by()
-        return due_by is None or event.deliver_at is None or event.deliver_at <= due_by
+        return any(event.tenant == self._tenant and self.is_due(event) for event in events)
 
 
 class Customer(OneTenant):
@@ -109,14 +116,21 @@ class Customer(OneTenant):
     def shown_webhook(self, webhook: Webhook) -> Webhook:
         return attrs.evolve(webhook, metadata={})
 
-    def shown_event(self, tx: Transaction, row: EventRow) -> Event:
-        event = views.event(row)
-        return attrs.evolve(event, data_json=b"null") if _is_withheld(tx, row) else event
+    def shown_event(self, tx: Transaction, row: EventRow) -> EventRow:
+        if not _is_withheld(tx, row):
+            return row
+        return replace(row, content=_NO_DATA, data_start=0, data_end=len(_NO_DATA))
+
+    def shown_log(self, tx: Transaction, rows: list[LogRow]) -> list[LogRow]:
+        # An event has a finished row before its time only if its work was ended.
+        events = tx.events({row.event_id for row in rows if row.cut_short}, content=False)
+        hidden = {event.id for event in events if not self.is_due(event)}
+        return [row for row in rows if row.event_id not in hidden]
 
     def shown_deliveries(self, tx: Transaction, loaded: list[views.Loaded]) -> list[views.Loaded]:
         shown = []
         for one in loaded:
-            if one.event is not None and self._is_due(one.event):
+            if one.event is not None and self.is_due(one.event):
                 shown.append(one._replace(body=None) if _is_withheld(tx, one.event) else one)
         return shown
 
