@@ -4,6 +4,7 @@ import pytest
 from tenacity import stop_after_attempt
 
 from hookpost import ConflictError, InvalidInputError, NewEvent, RetryPolicy
+from tests.support.fakes import WrongClock
 from tests.support.hooks import URL, history, keys, rows, sent
 
 ONCE = RetryPolicy(stop=stop_after_attempt(1))
@@ -168,3 +169,27 @@ def test_a_410_met_by_send_cancels_the_whole_backlog(hooks, receiver):
     receiver.respond(410)
     hooks.send("a", "gone")
     assert (hooks.stats().backlog, len(receiver.requests)) == (0, 1)
+
+
+@pytest.mark.parametrize("worker_runs", [False, True])
+def test_missed_since_covers_an_event_that_is_dated_before_the_disabling(fake, clock, worker_runs):
+    hooks, behind = fake(), fake(clock=WrongClock(clock, -5))
+    webhook, _ = hooks.create_webhook(URL)
+    clock.advance(60)
+    hooks.update_webhook(webhook.id, state="disabled")
+    behind.publish("a", 1)
+    if worker_runs:
+        hooks.drain()
+    since = hooks.update_webhook(webhook.id, state="active").missed_since
+    assert hooks.recover(webhook.id, since=since) == hooks.drain() == 1
+
+
+def test_missed_since_covers_a_scheduled_event_that_was_due_before_the_disabling(hooks, clock):
+    webhook, _ = hooks.create_webhook(URL)
+    hooks.publish("a", "due", deliver_at=clock() + timedelta(seconds=30))
+    hooks.publish("a", "later", deliver_at=clock() + timedelta(days=1))
+    clock.advance(60)
+    hooks.update_webhook(webhook.id, state="disabled")
+    since = hooks.update_webhook(webhook.id, state="active").missed_since
+    assert hooks.recover(webhook.id, since=since) == hooks.drain() == 1
+    assert sorted(row.status for row in rows(hooks)) == ["failed", "pending", "success"]

@@ -33,18 +33,22 @@ def end_jobs(locked: Locked, jobs: Sequence[JobRow], why: str) -> None:
 def end_some(locked: Locked, webhook_id: str) -> bool:
     """End a batch of a closed webhook's work, and return whether more may remain.
 
-    Scheduled work only turns tentative, since the webhook may be open again by its time.
+    Work for a later time only turns tentative, since the webhook may be open again by then.
     """
     tx, webhook = locked.tx, locked.webhooks[webhook_id]
     # Ready jobs go last: if this is cut short, they lead a worker back to the rest.
     to_end: list[int] = [JobState.PARKED, JobState.WAITING, JobState.HELD, JobState.READY]
     room = _BATCH
+    jobs: list[JobRow] = []
     if webhook.state == DELETED:
         to_end = [JobState.TENTATIVE, JobState.SCHEDULED, *to_end]
     else:
-        room -= tx.drop_tentative(webhook_id, locked.now, room)
-        room -= tx.move_jobs(webhook_id, JobState.SCHEDULED, JobState.TENTATIVE, room)
-    jobs: list[JobRow] = []
+        room -= _drop_tentative(locked, webhook_id, room)
+        scheduled = tx.next_jobs(JobState.SCHEDULED, {webhook_id: room})
+        jobs += [job for job in scheduled if job.due_at <= locked.now]
+        later = [job for job in scheduled if job.due_at > locked.now]
+        tx.save_jobs([replace(job, state=JobState.TENTATIVE) for job in later])
+        room -= len(later)
     for state in to_end:
         jobs += tx.next_jobs(state, {webhook_id: room - len(jobs)})
     end_jobs(locked, jobs, f"the webhook was {webhook.state}")
@@ -77,6 +81,14 @@ def reopen(tx: Transaction, webhook_id: str, now: int) -> None:
     """What was published while it was closed stays unsent. What is scheduled for later is kept."""
     tx.drop_tentative(webhook_id, now, _ALL)
     tx.move_jobs(webhook_id, JobState.TENTATIVE, JobState.SCHEDULED, _ALL)
+
+
+def _drop_tentative(locked: Locked, webhook_id: str, limit: int) -> int:
+    # A publisher that waited for a lock, or whose clock is behind, dates its event too early.
+    for job in locked.tx.next_jobs(JobState.TENTATIVE, {webhook_id: limit}):
+        if job.due_at <= locked.now:
+            locked.missed(job)
+    return locked.tx.drop_tentative(webhook_id, locked.now, limit)
 
 
 def _cancelled_row(job: JobRow, why: str, now: int) -> LogRow:

@@ -8,7 +8,7 @@ from hookpost._queue.rules import Rules
 from hookpost._values import ids
 from hookpost._webhooks import states
 from hookpost._webhooks.subscribing import subscribe
-from hookpost.storage import DELETED, JobRow, Lane, Lock, Transaction, WebhookRow
+from hookpost.storage import DELETED, JobRow, JobState, Lane, Lock, Transaction, WebhookRow
 
 
 class Problem(NamedTuple):
@@ -45,8 +45,12 @@ class Locked:
     def missed(self, job: JobRow) -> None:
         """Note that this job's event will not arrive unless it is recovered."""
         webhook = self.webhooks[job.webhook_id]
+        time = ids.time_of(job.event_id)
+        if job.state in (JobState.SCHEDULED, JobState.TENTATIVE):
+            # `recover` finds a scheduled event by its time, however long ago it was published.
+            time = max(time, job.due_at)
         if webhook.state != DELETED and job.lane != Lane.URGENT:
-            self.webhooks[webhook.id] = states.having_missed(webhook, ids.time_of(job.event_id))
+            self.webhooks[webhook.id] = states.having_missed(webhook, time)
 
     def newly_disabled(self) -> list[WebhookRow]:
         return [row for id, row in self.webhooks.items() if row.state != self._as_stored[id].state]

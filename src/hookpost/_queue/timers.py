@@ -31,6 +31,7 @@ def expire(locked: Locked, job_ids: Collection[str]) -> list[Result]:
             locked.webhooks[job.webhook_id]
         ):
             dropped.append(job.id)
+            locked.missed(job)
         elif job.state in _WAITS:
             changed.append(replace(job, state=JobState.READY, due_at=job.due_at or now))
             locked.with_ready_work.add(job.webhook_id)
