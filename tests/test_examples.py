@@ -10,7 +10,7 @@ import httpx
 import pytest
 
 from hookpost import receive, sign
-from tests.support.processes import ROOT, output, serving, until
+from tests.support.processes import ROOT, output, running, serving, until
 
 EXAMPLES = ROOT / "examples"
 
@@ -72,8 +72,8 @@ def test_a_receiver_verifies_drops_repeats_and_acts_on_replays(live, clock, runn
 @pytest.mark.parametrize(
     ("command", "on_postgres"),
     [
-        ("uvicorn django_shop:application", False),
-        ("uvicorn django_shop:application", True),
+        ("uvicorn django_shop:asgi", False),
+        ("gunicorn django_shop:wsgi --workers 2", True),
         ("uvicorn fastapi_shop:app", False),
         ("uvicorn fastapi_shop:app", True),
         ("gunicorn flask_shop:app --preload --workers 3", False),
@@ -86,6 +86,10 @@ def test_a_shop_sends_what_commits_and_serves_the_pages_behind_its_login(
     database = request.getfixturevalue("postgres_url") if on_postgres else ""
     options = {"cwd": tmp_path, "env": os.environ | {"DATABASE_URL": database}}
     with ExitStack() as stack:
+        if "django" in app:
+            manage = (sys.executable, EXAMPLES / "django_shop.py")
+            output(*manage, "migrate", **options)
+            stack.enter_context(running(*manage, "hookpost_worker", **options))
         url = stack.enter_context(serving(runner, app, EXAMPLES, *more, **options))
         acme, other = (
             stack.enter_context(httpx.Client(base_url=url, follow_redirects=True, timeout=30))

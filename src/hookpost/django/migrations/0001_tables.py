@@ -1,0 +1,9 @@
+from django.db import migrations
+
+from hookpost.django import _schema
+
+
+class Migration(migrations.Migration):
+    # The storage runs a transaction of its own, which on SQLite takes the lock at its start.
+    atomic = False
+    operations = (migrations.RunPython(_schema.migrate, _schema.drop),)

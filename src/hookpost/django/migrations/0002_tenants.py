@@ -1,0 +1,9 @@
+from django.db import migrations
+
+from hookpost.django import _schema
+
+
+class Migration(migrations.Migration):
+    atomic = False
+    dependencies = (("hookpost", "0001_tables"),)
+    operations = (migrations.RunPython(_schema.migrate, migrations.RunPython.noop),)
