@@ -27,6 +27,7 @@ nav:
   - quickstart.md
   - How-to:
       - outbox.md
+      - django.md
       - receiving.md
       - testing.md
       - web.md

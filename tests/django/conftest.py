@@ -13,6 +13,10 @@ from tests.support.processes import output, running
 PROJECT = Path(__file__).with_name("project")
 
 
+def outside_pytest():
+    return {name: value for name, value in os.environ.items() if not name.startswith("PYTEST")}
+
+
 def database_setting(address):
     if "://" not in address:
         options = {"transaction_mode": "IMMEDIATE"}
@@ -39,8 +43,7 @@ class Shop:
             "PYTHONPATH": path,
             "RECEIVER": self._receiver_url,
         }
-        inherited = {name: to for name, to in os.environ.items() if not name.startswith("PYTEST")}
-        return {"cwd": self._folder, "env": inherited | environment}
+        return {"cwd": self._folder, "env": outside_pytest() | environment}
 
     def manage(self, *arguments):
         return output(sys.executable, PROJECT / "manage.py", *arguments, **self.options)
