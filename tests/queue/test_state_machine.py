@@ -20,12 +20,20 @@ from hypothesis.stateful import (
 )
 from tenacity import stop_after_attempt, wait_fixed
 
-from hookpost import ConflictError, Dispatcher, NotFoundError, RetryPolicy, StorageError, verify
+from hookpost import (
+    ConflictError,
+    Dispatcher,
+    MemoryStorage,
+    NotFoundError,
+    RetryPolicy,
+    StorageError,
+    verify,
+)
 from hookpost.testing import FakeClock
 from tests.support.fakes import DAY, HOUR, MINUTE, WrongClock
 from tests.support.processes import until
 
-START = datetime(2030, 1, 1, tzinfo=UTC)
+LONG_AGO = datetime(2030, 1, 1, tzinfo=UTC)
 POLICY = RetryPolicy(wait=wait_fixed(100), stop=stop_after_attempt(3))
 DISABLE_AFTER, SILENCE = timedelta(hours=1), timedelta(hours=29)
 OPEN, TAGS = ("active", "paused"), ("red", "blue")
@@ -59,8 +67,8 @@ class DiesAfterCommit:
 class Machine(RuleBasedStateMachine):
     def __init__(self, storage):
         super().__init__()
-        self.storage, self.true_clock = storage, FakeClock(START)
-        self.clock, self.latest_time = WrongClock(self.true_clock), START
+        self.storage, self.true_clock = storage, FakeClock(LONG_AGO + timedelta(days=1))
+        self.clock, self.latest_time = WrongClock(self.true_clock), LONG_AGO
         self.alerts, self.heard, self.answers, self.wrongly_signed = [], [], [200], []
         self.hooks = self.dispatcher(storage, on_alert=self.alerts.append)
         self.secrets, self.ids = {}, []
@@ -109,7 +117,7 @@ class Machine(RuleBasedStateMachine):
         return self.place.setdefault(record.id, len(self.place))
 
     def is_early(self, event_id):
-        return (self.events[event_id].deliver_at or START) > self.clock()
+        return (self.events[event_id].deliver_at or LONG_AGO) > self.clock()
 
     def forget(self, event_ids):
         self.events = {id: event for id, event in self.events.items() if id not in event_ids}
@@ -186,18 +194,19 @@ class Machine(RuleBasedStateMachine):
             assert row.attempt == 1 or pair(row) not in succeeded
             assert row.system_event_id not in self.cancelled
             # A correction of the clock may put back an event that was already due.
-            assert (self.events[row.system_event_id].deliver_at or START) <= self.latest_time
+            assert (self.events[row.system_event_id].deliver_at or LONG_AGO) <= self.latest_time
         self.check_order(made.values(), log)
         self.check_evidence(made, states)
         self.check_alerts(made.values(), alerts_before)
         self.note_closed_webhooks()
 
     @rule(
-        seconds=st.sampled_from([20 * MINUTE] * 3 + [30 * HOUR]),
-        answer=st.sampled_from([500, 500, NO_ANSWER, OWN_BUG]),
+        seconds=st.sampled_from([25 * MINUTE] * 3 + [30 * HOUR]),
+        answer=st.sampled_from([500, NO_ANSWER, OWN_BUG]),
+        backlog=st.sampled_from([1, 6]),
     )
-    def long_outage(self, seconds, answer):
-        self.publish([None] * 4)
+    def long_outage(self, seconds, answer, backlog):
+        self.publish([None] * backlog)
         for _ in range(4):
             self.publish([None])
             self.work(seconds, [answer])
@@ -308,7 +317,7 @@ class Machine(RuleBasedStateMachine):
     @rule(pick=picks)
     def recover(self, pick):
         if self.states().get(id := self.webhook(pick)) in OPEN:
-            self.hooks.recover(id, since=START - timedelta(minutes=1))
+            self.hooks.recover(id, since=LONG_AGO)
             log = self.log(id)
             covered = {row.system_event_id for row in log if row.status == "success"}
             covered |= {row.system_event_id for row in live(log)}
@@ -341,7 +350,7 @@ class Machine(RuleBasedStateMachine):
         old = {
             id
             for id, event in self.events.items()
-            if max(event.created_at, event.deliver_at or START) < before
+            if max(event.created_at, event.deliver_at or LONG_AGO) < before
         } - {row.system_event_id for row in live(self.log())}
         assert self.hooks.prune(before=before) == len(old)
         self.forget(old)
@@ -371,7 +380,7 @@ class Machine(RuleBasedStateMachine):
         assert not any(row.next_retry_at for row in log if pair(row) in succeeded)
         working = live(log)
         assert len(working) == stats.backlog + stats.in_flight
-        waiting = [row for row in working if (row.next_retry_at or START) > self.latest_time]
+        waiting = [row for row in working if (row.next_retry_at or LONG_AGO) > self.latest_time]
         assert max(Counter(map(pair, waiting)).values(), default=0) <= 1
         for row in working:
             may_go = (
@@ -432,6 +441,9 @@ def refusal(call, *arguments, **options):
 
 
 def test_the_delivery_rules_hold_after_every_step(make_storage):
+    # The rules are shared, so the quickest backend tries the most histories.
+    histories = 60 if isinstance(make_storage(), MemoryStorage) else 12
     run_state_machine_as_test(
-        lambda: Machine(make_storage()), settings=settings(max_examples=20, stateful_step_count=25)
+        lambda: Machine(make_storage()),
+        settings=settings(max_examples=histories, stateful_step_count=25),
     )
