@@ -1,4 +1,5 @@
 import asyncio
+import shutil
 from contextlib import closing
 
 import httpx
@@ -14,16 +15,17 @@ from tests.web.support import authorize, served
 
 
 class Host:
-    """The application that mounts the app. It counts the POSTs, and can answer them late."""
+    """The application that mounts the app. It can hold its answers until enough POSTs came."""
 
     def __init__(self):
         self.app, self.address = FastAPI(), None
-        self.latency, self.posts = 0, 0
+        self.posts, self.awaited_posts = 0, 0
 
     async def __call__(self, scope, receive, send):
         async def send_late(message):
-            if message["type"] == "http.response.start" and scope["method"] == "POST":
-                await asyncio.sleep(self.latency)
+            async with asyncio.timeout(30):
+                while self.posts < self.awaited_posts and scope.get("method") == "POST":
+                    await asyncio.sleep(0.01)
             await send(message)
 
         self.posts += scope.get("method") == "POST"
@@ -40,7 +42,7 @@ def host():
 
 @pytest.fixture
 def storage(request):
-    """In memory, unless the test or its module asks for each `database`."""
+    """In memory, unless the test asks for each `database`."""
     if "database" not in request.fixturenames:
         yield MemoryStorage()
         return
@@ -51,7 +53,7 @@ def storage(request):
 @pytest.fixture
 def mount(host, hooks):
     def mount(authorize=authorize, hooks=hooks, **options):
-        host.latency, host.posts = 0, 0
+        host.awaited_posts = 0
         host.app.router.routes.clear()
         host.app.mount("/a/v1", create_app(hooks, authorize, **options))
         return f"{host.address}/a/v1"
@@ -74,7 +76,9 @@ def root(mount):
 def browser():
     # While Playwright runs, its thread has a running loop, so it must end before other tests.
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program("chromium"))
+        # The shell is the same engine without the browser's own windows, and opens a tab sooner.
+        chromium = shutil.which("chromium-headless-shell") or program("chromium")
+        browser = playwright.chromium.launch(executable_path=chromium)
         yield browser
         browser.close()
 

@@ -1,6 +1,7 @@
 """Callers, a catalogue and clicks that the web tests share."""
 
 import threading
+import time
 from contextlib import contextmanager
 from typing import Annotated, Literal
 
@@ -100,12 +101,14 @@ def fill(page, boxes):
         box.fill(text)
 
 
-def double_click(page, name):
-    """Two clicks, far enough apart that the first has reached the server."""
+def double_click(page, name, between=lambda: time.sleep(0.03)):
+    """Two clicks on one spot. Unlike `click`, the second does not wait for the next page."""
     button = control(page, name)
     button.scroll_into_view_if_needed()
     box = button.bounding_box()
-    page.mouse.dblclick(box["x"] + 10, box["y"] + 10, delay=30)
+    page.mouse.click(box["x"] + 10, box["y"] + 10)
+    between()
+    page.mouse.click(box["x"] + 10, box["y"] + 10)
 
 
 def says(page, text):

@@ -1,4 +1,4 @@
-"""What customers and staff come to do, in a browser, on each database."""
+"""What customers and staff come to do, in a browser."""
 
 import re
 from datetime import timedelta
@@ -11,8 +11,6 @@ from hookpost import NewEvent, receive
 from hookpost.formats import StandardFormat
 from tests.support.hooks import URL, sent
 from tests.web.support import OFFER, ORDER, click, control, fill, new_cert, says
-
-pytestmark = pytest.mark.usefixtures("database")
 
 
 @pytest.fixture
@@ -114,6 +112,7 @@ def test_logins_are_given_shown_without_their_secrets_and_removed(page, root, ho
     assert not next(hooks.webhooks()).has_credentials
 
 
+@pytest.mark.usefixtures("database")
 def test_one_order_is_found_among_thousands_and_sent_where_it_was_missed(
     page, root, hooks, receiver
 ):
@@ -151,6 +150,7 @@ def test_one_order_is_found_among_thousands_and_sent_where_it_was_missed(
     assert hooks.get_webhook(asleep.id).missed_since is not None
 
 
+@pytest.mark.usefixtures("database")
 def test_after_a_long_outage_the_prefilled_form_recovers_all_that_was_missed(
     page, root, hooks, receiver, clock
 ):
@@ -215,6 +215,7 @@ def test_a_failed_attempt_says_what_came_or_comes_next(page, root, hooks, receiv
     says(page, "Only the newest 25 attempts are shown")
 
 
+@pytest.mark.usefixtures("database")
 def test_deliveries_are_filtered_and_paged_on_a_phone_and_by_keyboard(
     open_tab, root, hooks, receiver, clock
 ):

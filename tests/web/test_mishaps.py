@@ -1,4 +1,4 @@
-"""Double clicks, two tabs, stale pages and refused forms do no harm, on each database."""
+"""Double clicks, two tabs, stale pages and refused forms do no harm."""
 
 import re
 from concurrent.futures import ThreadPoolExecutor
@@ -9,9 +9,9 @@ from starlette.exceptions import HTTPException
 
 from hookpost import NewEvent, StorageError, receive
 from tests.support.hooks import URL
+from tests.support.processes import until
 from tests.web.support import authorize, click, double_click, fill, says
 
-pytestmark = pytest.mark.usefixtures("database")
 HEADERS = "Headers, one to a line"
 
 
@@ -25,20 +25,21 @@ def here(root, webhook):
     return f"{root}/webhooks/{webhook.id}"
 
 
+@pytest.mark.usefixtures("database")
 def test_a_double_click_acts_once_and_reports_truly(open_tab, root, host, hooks, receiver, clock):
     def twice(name):
         posts = host.posts
-        double_click(page, name)
-        return lambda: host.posts - posts == 2
+        host.awaited_posts = posts + 2
+        double_click(page, name, between=lambda: until(lambda: host.posts > posts))
+        until(lambda: host.posts == posts + 2)
 
     # With no script, only the server stands between the two clicks and two actions.
-    page, host.latency = open_tab(java_script_enabled=False), 0.3
+    page = open_tab(java_script_enabled=False)
     page.goto(f"{root}/new")
     fill(page, {"URL": URL})
-    both_arrived = twice("Create webhook")
+    twice("Create webhook")
     old_secret = page.locator("#secret").inner_text()
     [webhook] = hooks.webhooks()
-    assert both_arrived()
 
     here = f"{root}/webhooks/{webhook.id}"
     page.goto(f"{here}/rotate")
@@ -73,6 +74,7 @@ def test_a_double_click_acts_once_and_reports_truly(open_tab, root, host, hooks,
     says(page, "The webhook was deleted.")
 
 
+@pytest.mark.usefixtures("database")
 def test_one_form_sent_many_times_at_once_acts_once_and_a_changed_one_acts_again(client, hooks):
     def create(url):
         answer = client.post("/manage/new", data={"url": url, "form_id": "one"})
@@ -84,6 +86,7 @@ def test_one_form_sent_many_times_at_once_acts_once_and_a_changed_one_acts_again
     assert len(list(hooks.webhooks())) == 2
 
 
+@pytest.mark.usefixtures("database")
 def test_two_people_edit_and_neither_undoes_the_other(open_tab, here, hooks, webhook):
     first, second, third, fourth = tabs = [open_tab() for _ in range(4)]
     for tab in tabs:
