@@ -78,6 +78,7 @@ def test_a_customer_lists_the_types_and_sends_itself_an_example(client, hooks, r
     assert client.post(f"{path}/ping", json={"type": "order.paid"}).status_code == 202
     hooks.drain()
     assert (sent(receiver), receiver.requests[0].headers["X-Test-Event"]) == ([ORDER], "true")
+    assert client.get("/events").json()["data"][0]["summary"] == "An example of order.paid"
     assert client.post(f"{path}/ping", json={"type": "order.payed"}).status_code == 422
 
 

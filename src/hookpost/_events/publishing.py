@@ -77,10 +77,12 @@ class Publisher:
         )
         if type is not None and patterns.check_type(type).lower() != patterns.PING:
             name, data = self._catalogue.example(type)
+        # In a list of events, only its summary tells an example from a real one.
+        summary = None if name == patterns.PING else f"An example of {name}"
 
         def queue(trace: str | None, tx: Transaction) -> str:
             tenant = states.lock_open(tx, webhook_id).tenant
-            [ping] = self.prepare([NewEvent(name, data)], lambda _: tenant, trace)
+            [ping] = self.prepare([NewEvent(name, data, summary=summary)], lambda _: tenant, trace)
             row = replace(ping.row, is_ping=1, is_example=int(name != patterns.PING))
             now = ids.time_of(row.id)
             job = chains.first_job(ids.new(now), row, webhook_id, now)
