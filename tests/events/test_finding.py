@@ -164,6 +164,19 @@ def test_a_search_page_does_bounded_work_and_the_iterator_goes_on_to_the_end(dis
     assert data(hooks.events(search="needle")) == ["old"]
 
 
+def test_a_search_through_a_long_history_finds_an_old_tag_at_once_and_each_event_once(hooks):
+    tagged, named = {0, 1, 2, 2100}, {2, 3, 2101, 2102, 2200}
+    hooks.publish_many(
+        NewEvent("a", n, tags=["needle"] * (n in tagged), summary="needle" if n in named else "hay")
+        for n in range(2300)
+    )
+    assert tagged <= set(data(hooks.event_page(search="needle").data))
+    for limit in (1, 2, 4, 5, 25):
+        found = [data(page) for page in pages(hooks.event_page, search="needle", limit=limit)]
+        assert sorted(n for page in found for n in page) == sorted(tagged | named)
+        assert max(map(len, found)) <= limit
+
+
 def test_webhooks_are_found_by_tenant_host_or_description(hooks):
     def found(view=hooks, **filters):
         return [one.tenant for page in pages(view.webhook_page, limit=1, **filters) for one in page]

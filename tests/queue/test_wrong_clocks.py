@@ -7,7 +7,7 @@ import pytest
 from cryptography.fernet import Fernet
 from tenacity import wait_fixed
 
-from hookpost import RetryPolicy
+from hookpost import NewEvent, RetryPolicy
 from tests.support.fakes import DAY, HOUR, WrongClock
 from tests.support.gate import Gate
 from tests.support.hooks import URL, history, sent
@@ -25,14 +25,15 @@ def drain_for(hooks, clock, seconds):
     hooks.drain()
 
 
-def test_a_rate_limit_holds_for_one_interval(fake, receiver, clock, fast):
+@pytest.mark.parametrize("rate", [50, 0.5, 1 / 600])
+def test_a_rate_limit_holds_for_one_interval(fake, receiver, clock, fast, rate):
     hooks = fake(clock=fast)
-    hooks.create_webhook(URL, rate_limit=50)
-    hooks.send("a", 0)
+    hooks.create_webhook(URL, rate_limit=rate)
+    hooks.publish_many(NewEvent("a", n) for n in range(8))
+    before = hooks.drain()
     fast.error = 0
-    hooks.publish("a", 1)
-    drain_for(hooks, clock, 0.2)
-    assert sent(receiver) == [0, 1]
+    drain_for(hooks, clock, 1 / rate)
+    assert 0 < before < len(receiver.requests) <= 2 * before + 1
 
 
 def test_an_event_from_a_host_whose_clock_is_ahead_is_sent_at_once(fake, receiver, fast):
@@ -76,6 +77,15 @@ def test_work_that_was_put_back_is_tried_again_soon(fake, receiver, clock, fast)
     assert fake(clock=fast).drain() == 0
     drain_for(hooks, clock, 120)
     assert sent(receiver) == [0]
+
+
+def test_an_alert_that_raised_comes_again_soon(fake, receiver, clock, fast):
+    failing, hooks = fake(clock=fast, on_alert=lambda _: 1 / 0), fake(on_alert=(told := []).append)
+    hooks.create_webhook(URL)
+    receiver.respond(410)
+    failing.send("a", 0)
+    drain_for(hooks, clock, 600)
+    assert [alert.kind for alert in told] == ["disabled"]
 
 
 def test_a_schedule_is_the_hosts_own_word_and_is_kept(fake, receiver, clock, fast):

@@ -6,8 +6,10 @@ import shutil
 import sqlite3
 import subprocess
 import tempfile
+import threading
 import time
-from contextlib import closing
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
 
 import pytest
 
@@ -66,6 +68,32 @@ def test_a_host_that_checkpoints_as_hookpost_writes_loses_nothing(dispatcher, pa
     assert query(path, "PRAGMA quick_check") == [("ok",)]
     hooks.close()
     os.remove(path)
+
+
+@pytest.mark.parametrize("where", ["thread", "process"])
+def test_a_publisher_that_never_rests_locks_nobody_out(dispatcher, path, receiver, where):
+    code = """
+        import sys
+        from hookpost import Dispatcher, SQLiteStorage
+        hooks = Dispatcher(SQLiteStorage(sys.argv[1]))
+        while True:
+            hooks.publish("busy", 1)
+    """
+
+    def keep_publishing():
+        while not done.is_set():
+            hooks.publish("busy", 1)
+
+    hooks, done = dispatcher(SQLiteStorage(path, timeout=2), transport=receiver), threading.Event()
+    hooks.create_webhook(URL, events="a")
+    with ExitStack() as stack:
+        if where == "process":
+            stack.enter_context(python(code, path))
+        else:
+            stack.enter_context(ThreadPoolExecutor()).submit(keep_publishing)
+            stack.callback(done.set)
+        until(lambda: any(hooks.events(limit=1)))
+        assert [hooks.send("a", n)[0].status for n in range(20)] == ["success"] * 20
 
 
 def test_the_log_stays_small_without_automatic_checkpoints(dispatcher, path):
