@@ -28,10 +28,15 @@ def of(tx: Transaction, event: EventRow) -> list[Outcome]:
     """In the order in which `webhooks` lists them."""
     webhooks = tx.list_webhooks(event.tenant, _EVERYTHING)
     rows, jobs = defaultdict(list), defaultdict(list)
-    for row in tx.log_of([(event.id, webhook.id) for webhook in webhooks]):
-        rows[row.webhook_id].append(row)
+    # Jobs come first: one that finishes between the two reads is then found twice, not never.
+    pending = set()
     for job in tx.jobs_of_events([event.id]):
         jobs[job.webhook_id].append(job)
+        if job.lane != Lane.RETRY:
+            pending.add(job.id)
+    for row in tx.log_of([(event.id, webhook.id) for webhook in webhooks]):
+        if row.id not in pending:
+            rows[row.webhook_id].append(row)
 
     candidate, outcomes = Candidate(event), []
     for webhook in webhooks:

@@ -1,0 +1,32 @@
+"""Inside a host's READ COMMITTED transaction, each statement sees the workers' newest commits."""
+
+import itertools
+
+import psycopg
+
+from hookpost.storage.postgres import PostgresStorage
+from hookpost.testing import storage_on
+from tests.support.hooks import URL
+
+
+def test_an_attempt_that_ends_while_outcomes_reads_is_seen_once(
+    dispatcher, postgres_url, receiver, monkeypatch
+):
+    def execute(cursor, *arguments, **options):
+        if cursor.connection is connection and next(statements) == moment:
+            worker.drain()
+        return plain_execute(cursor, *arguments, **options)
+
+    worker = dispatcher(PostgresStorage(postgres_url), transport=receiver)
+    worker.create_webhook(URL)
+    with psycopg.connect(postgres_url) as connection:
+        host, plain_execute = dispatcher(storage_on(connection)), psycopg.Cursor.execute
+        monkeypatch.setattr(psycopg.Cursor, "execute", execute)
+        for moment in itertools.count():
+            event, statements = worker.publish("a", 1), itertools.count()
+            [outcome] = host.outcomes(event.id)
+            assert (outcome.state, outcome.attempts) in (("pending", 0), ("delivered", 1))
+            if next(statements) <= moment:
+                break
+        assert moment > 2
+        host.close()
