@@ -37,6 +37,14 @@ def test_a_certificate_reaches_only_its_own_webhooks_requests(
         assert [request.connection for request in requests] == [1, 2, 3, 4] * 2
 
 
+@pytest.mark.parametrize(("url", "kept"), [(f"{URL}/2", True), ("https://other.example/", False)])
+def test_a_login_and_a_certificate_stay_with_their_origin(dispatcher, authority, url, kept):
+    hooks, auth = dispatcher(), OAuth2("https://example.com/token", "id", "secret")
+    webhook, _ = hooks.create_webhook(URL, auth=auth, client_cert=issued(authority))
+    moved = hooks.update_webhook(webhook.id, url=url)
+    assert (moved.auth is not None, moved.has_client_cert) == (kept, kept)
+
+
 @pytest.mark.parametrize("reply", [answer(), CLOSE], ids=["kept", "resumed"])
 def test_a_change_of_certificate_holds_from_the_next_attempt(
     live, serve_tls, ca_file, authority, reply

@@ -216,7 +216,7 @@ def test_a_late_result_from_a_worker_given_up_as_lost_changes_nothing(fake, rece
     before = rows(other)
     late.set_result(200)
     frozen.stop()
-    assert rows(other) == before
+    assert (rows(other), frozen.stats().problems) == (before, ())
     assert [(row.attempt, row.error and row.error[:4]) for row in before] == [
         (1, "lost"),
         (2, None),

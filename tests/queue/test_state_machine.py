@@ -296,6 +296,17 @@ class Machine(RuleBasedStateMachine):
             expected = ConflictError if is_withheld or state not in OPEN else None
             assert refusal(self.hooks.replay, row.id) is (expected if state else NotFoundError)
 
+    @rule(answer=st.sampled_from([200, 500]))
+    def replay_beside_a_retry(self, answer):
+        """Random picks seldom replay a row whose retry is still waiting."""
+        self.publish([None])
+        self.work(0, [500])
+        for pick, row in enumerate(self.log()):
+            if row.next_retry_at:
+                self.replay(pick)
+                self.work(0, [answer])
+                break
+
     @rule(pick=picks)
     def rotate(self, pick):
         if (id := self.webhook(pick)) in self.states():
