@@ -170,7 +170,7 @@ class DeliveryMethods(EventMethods):
         self, match: Match, status: DeliveryStatus | None, span: Span
     ) -> Page[WebhookDelivery]:
         def read(tx: Transaction) -> Page[views.Loaded]:
-            page = listings.page(tx, match, status, span)
+            page = listings.page(tx, match, status, span, is_snapshot=not self._database.borrowed)
             return Page(self._scope.shown_deliveries(tx, page.data), page.next)
 
         page = self._database.read(read)

@@ -1,7 +1,5 @@
 """List deliveries: jobs that are pending, merged with the log."""
 
-from operator import attrgetter
-
 from msgspec.structs import replace
 
 from hookpost._stored import views
@@ -11,18 +9,23 @@ from hookpost.storage import Match, Span, Transaction
 
 
 def page(
-    tx: Transaction, match: Match, status: DeliveryStatus | None, span: Span
+    tx: Transaction, match: Match, status: DeliveryStatus | None, span: Span, *, is_snapshot: bool
 ) -> Page[views.Loaded]:
+    """Inside a host's transaction, each statement may see newer commits than the one before."""
     if match.attempt_lt is not None and match.attempt_lt <= max(match.attempt_gte or 0, 1):
         return Page([], None)
-    rows: list[Delivery] = []
+    found: list[Delivery] = []
     if status != DeliveryStatus.PENDING:
-        rows += tx.list_log(match, status and status.value, span)
+        found += tx.list_log(match, status and status.value, span)
     if status in (None, DeliveryStatus.PENDING):
-        if len(rows) == span.limit:
+        if len(found) == span.limit:
             # No job past the log's last row can be on the page.
-            end = rows[-1].id
+            end = found[-1].id
             span = replace(span, before=end) if span.oldest_first else replace(span, after=end)
-        rows += tx.list_jobs(match, span)
-    rows = sorted(rows, key=attrgetter("id"), reverse=not span.oldest_first)[: span.limit]
+        found += tx.list_jobs(match, span)
+    if status is None and not is_snapshot:
+        # An attempt that ended between the two reads was in neither.
+        found += tx.list_log(match, None, span)
+    by_id = {row.id: row for row in found}
+    rows = [by_id[id] for id in sorted(by_id, reverse=not span.oldest_first)[: span.limit]]
     return Page(views.load(tx, rows), rows[-1].id if len(rows) == span.limit else None)
