@@ -1,20 +1,21 @@
 """The list of events, one event's page, and the catalogue of their types."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from fastapi import Response
 
 from hookpost import (
     Event,
-    InvalidInputError,
     Outcome,
     OutcomeState,
     Webhook,
     WebhookDelivery,
 )
+from hookpost._values.checks import UNSET
 from hookpost.web._handlers import Admitted, Caller
 from hookpost.web._pages import forms, paging, render
 from hookpost.web._pages.forms import Form
+from hookpost.web._pages.paging import Listing
 
 routes = render.router()
 
@@ -31,31 +32,21 @@ class Fate(NamedTuple):
 
 @routes.get("/events")
 def list_events(caller: Caller) -> Response:
-    boxes = ["search", "type", "since", "until", *(["tenant"] if caller.access.is_staff else [])]
-    filters = forms.query(caller, *boxes)
-    found: list[Event] = []
-    links, failure = paging.Links(), None
-    try:
-        asked: dict[str, Any] = filters | forms.query(caller, "before")
+    def read() -> Listing:
         since, until = forms.span(filters, caller.hooks.now())
         page = caller.hooks.event_page(
+            search=filters.get("search"),
+            type=filters.get("type"),
+            tenant=filters.get("tenant", UNSET),
             created_at_gte=since,
             created_at_lt=until,
             limit=paging.PAGE_SIZE,
-            **{name: text for name, text in asked.items() if name not in ("since", "until")},
+            before=paging.cursor(caller),
         )
-        found, links = page.data, paging.by_cursor(caller, filters, page)
-    except InvalidInputError as error:
-        failure = forms.refusal(caller, error)
-    return render.page(
-        caller,
-        "events",
-        failure.status if failure else 200,
-        events=found,
-        form=filters,
-        links=links,
-        failure=failure,
-    )
+        return paging.by_cursor(caller, filters, page)
+
+    filters = forms.query(caller, "search", "type", "since", "until", "tenant")
+    return paging.list_page(caller, "events", filters, read)
 
 
 @routes.get("/events/{id}")

@@ -32,6 +32,8 @@ Form = Annotated[Fields, Depends(_posted)]
 def query(caller: Admitted, *names: str) -> Fields:
     """The boxes of a filter that were filled. Anything else, such as a tracking tag, is ignored."""
     given = {name: caller.request.query_params.get(name, "").strip() for name in names}
+    if not caller.access.is_staff:
+        given.pop("tenant", None)
     return {name: text for name, text in given.items() if text}
 
 
