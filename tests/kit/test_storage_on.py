@@ -13,6 +13,7 @@ from sqlalchemy.ext.asyncio import AsyncSession, create_async_engine
 from sqlalchemy.orm import Session
 
 from hookpost import InvalidInputError, NewEvent
+from hookpost.storage.postgres import PostgresStorage
 from hookpost.testing import StorageContract, storage_on
 from tests.support.hooks import URL, history, sent
 
@@ -45,10 +46,20 @@ def rolled_back(url):
         transaction.rollback()
 
 
+@pytest.fixture(scope="module")
+def migrated_url(postgres):
+    postgres.execute("CREATE DATABASE migrated_beforehand")
+    PostgresStorage(url := postgres.url("migrated_beforehand"))
+    yield url.replace(":", "+psycopg2:", 1)
+    postgres.execute("DROP DATABASE migrated_beforehand WITH (FORCE)")
+
+
 class TestStorageOn(StorageContract):
-    @pytest.fixture(params=["pysqlite", "psycopg2"])
+    @pytest.fixture(params=["sqlite", "postgres"])
     def storage(self, request, url_for):
-        with rolled_back(url_for(request.param)) as session:
+        on_sqlite = request.param == "sqlite"
+        url = url_for("pysqlite") if on_sqlite else request.getfixturevalue("migrated_url")
+        with rolled_back(url) as session:
             yield storage_on(session)
 
 

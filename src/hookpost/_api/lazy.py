@@ -1,7 +1,7 @@
 """A dispatcher for a framework, whose settings are read late and may change, as under test."""
 
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any, Self, cast
 
 from hookpost._api.base import Methods
 from hookpost._api.dispatcher import Dispatcher
@@ -18,6 +18,10 @@ class _Following:
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._current(), name)
+
+    def __deepcopy__(self, memo: object) -> Self:
+        """Django copies what `setUpTestData` has made, which may be a tenant's view."""
+        return self
 
 
 class LazyDispatcher(Dispatcher):

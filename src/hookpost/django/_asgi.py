@@ -42,12 +42,12 @@ async def respond(app: ASGIApp, scope: Scope, request: Any) -> Any:
             raise HTTPException(413, "body is over the server's limit") from error
 
     async def send(message: Message) -> None:
-        if message["type"] == "http.response.body":
+        if message["type"] == "http.response.start":
+            response.status_code = message["status"]
+            for name, value in message["headers"]:
+                response[name] = value
+        elif request.method != "HEAD":
             response.write(message.get("body", b""))
-            return
-        response.status_code = message["status"]
-        for name, value in message["headers"]:
-            response[name] = value
 
     await app(scope, receive, send)
     return response

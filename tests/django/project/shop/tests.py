@@ -2,8 +2,10 @@
 
 import json
 import os
+import re
 from datetime import timedelta
 from unittest import mock, skipUnless
+from urllib.parse import urlencode
 
 from django.conf import settings
 from django.contrib.auth.models import Group, User
@@ -27,6 +29,8 @@ from hookpost.testing import FakeClock, FakeReceiver
 from shop.hooks import acme, publish
 
 URL = os.environ["RECEIVER"] + "/never-reached"
+NEW = "/webhooks/manage/new"
+SAME_ORIGIN = {"Sec-Fetch-Site": "same-origin"}
 NEVER_AGAIN = RetryPolicy(final_statuses=[500])
 
 
@@ -133,6 +137,16 @@ class InATransaction(Sending, TestCase):
             hooks.publish("a", 2)
 
 
+class WithDataForTheClass(TestCase):
+    @classmethod
+    def setUpTestData(cls):
+        cls.view = hooks.for_tenant("acme")
+        cls.webhook, _ = cls.view.create_webhook(URL)
+
+    def test_a_view_and_a_record_are_copied_for_each_test(self):
+        assert [row.webhook_id for row in self.view.send("a", 1)] == [self.webhook.id]
+
+
 class WithRealCommits(Sending, TransactionTestCase):
     pass
 
@@ -206,6 +220,7 @@ class Web(TestCase):
                 assert page["Location"] == "/login/?next=/webhooks/manage/new%3Fa%3Db"
                 assert client.get("/webhooks/webhooks").json()["error"]["code"] == "unauthorized"
                 assert self.create(client).status_code == 401
+                assert client.post(NEW).status_code == 401
 
     def test_only_superusers_get_in_by_default_and_they_see_all_tenants(self):
         webhook, _ = acme.create_webhook(URL)
@@ -237,6 +252,16 @@ class Web(TestCase):
                 assert self.create(root, origin="https://example.net").status_code == 403
                 assert self.create(root, sec_fetch_site="cross-site").status_code == 403
                 assert self.create(root, origin="http://testserver").status_code == 201
+
+    def test_a_form_of_the_pages_needs_no_token(self):
+        root = self.signed_in("root", is_superuser=True)
+        form = dict(
+            re.findall(r'type="hidden" name="(\w+)" value="(.*?)"', root.get(NEW).content.decode())
+        )
+        body = urlencode(form | {"url": URL, "events": "*", "tenant": "acme"})
+        answer = root.post(NEW, body, "application/x-www-form-urlencoded", headers=SAME_ORIGIN)
+        [webhook] = hooks.webhooks()
+        assert re.search(f'href="/webhooks/manage/[a-z/]*{webhook.id}', answer.content.decode())
 
     def test_a_body_over_either_limit_is_a_413(self):
         root = self.signed_in("root", is_superuser=True)
