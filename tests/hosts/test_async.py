@@ -10,7 +10,7 @@ from cryptography.fernet import Fernet
 from hookpost import Dispatcher, MemoryStorage, NewEvent, NotFoundError, TenantView
 from tests.support.hooks import URL
 
-WITHOUT_STORAGE = {"for_tenant", "for_customer", "event_types", "formats", "default_format"}
+WITHOUT_STORAGE = {"for_tenant", "for_customer", "event_types", "formats", "default_format", "now"}
 # `async with` stands for these.
 LIFECYCLE = {"start", "run"}
 
@@ -58,12 +58,13 @@ def arguments_for(name, row, now):
         "update_webhook": ([webhook], {"state": "disabled"}),
         "publish_many": ([[NewEvent("a", 1)]], {}),
         "erase": ([], {"event_id": event}),
+        "recover_event": ([webhook, event], {}),
         "erase_tenant": (["acme"], {}),
         "prune": ([], {"before": now}),
         **dict.fromkeys(["publish", "send"], (["a", 1], {})),
         **dict.fromkeys(["recover", "activity"], ([webhook], {"since": now})),
         **dict.fromkeys(["get_webhook", "delete_webhook", "rotate_secret"], ([webhook], {})),
-        **dict.fromkeys(["ping", "recent_statuses"], ([webhook], {})),
+        **dict.fromkeys(["ping", "recent_statuses", "end_grace"], ([webhook], {})),
         **dict.fromkeys(["get_event", "outcomes", "cancel"], ([event], {})),
         **dict.fromkeys(["get_delivery", "replay"], ([row.id], {})),
         # These look their argument up before they list.
