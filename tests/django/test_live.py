@@ -91,18 +91,24 @@ def test_migrate_adopts_the_tables_of_a_plain_storage_under_any_alias(
     assert history(plain) == [(1, "pending")]
 
 
-def test_a_secret_that_was_rotated_out_leaves_the_sqlite_files(shop_on, tmp_path):
+def test_a_deleted_webhooks_secrets_leave_the_sqlite_files(shop_on, tmp_path):
     shop = shop_on(tmp_path / "shop.db")
     shop.database["OPTIONS"]["init_command"] = "PRAGMA secure_delete = OFF"
     shop.run("""
         import glob, subprocess
+
+        def is_in_files(text):
+            # Opening and closing the files here would drop this process's locks on them.
+            return subprocess.call(["grep", "-qF", text, *glob.glob("shop.db*")]) == 0
+
         manage("migrate", "hookpost", skip_checks=True)
-        webhook, secret = hooks.create_webhook(RECEIVER, headers={"X-Long": "x" * 4000})
-        is_in_files = lambda: subprocess.call(["grep", "-qF", secret, *glob.glob("shop.db*")]) == 0
-        assert is_in_files()
+        # These overflow into pages of their own, which are freed whole.
+        headers = {f"X-Token-{n}": "a-token" * 250 for n in range(4)}
+        webhook, secret = hooks.create_webhook(RECEIVER, headers=headers, description="d" * 500)
+        assert is_in_files(secret) and is_in_files("a-token")
         with transaction.atomic():
-            hooks.rotate_secret(webhook.id, grace=0)
-        assert not is_in_files()
+            hooks.delete_webhook(webhook.id)
+        assert not is_in_files(secret) and not is_in_files("a-token")
         assert connection.cursor().execute("PRAGMA secure_delete").fetchall() == [(0,)]
     """)
 
