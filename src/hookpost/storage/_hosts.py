@@ -38,7 +38,9 @@ class _Kind(NamedTuple):
 
 def _is(value: object, module: str, *names: str) -> bool:
     loaded = sys.modules.get(module)
-    return any(isinstance(value, getattr(loaded, name, ())) for name in names)
+    return loaded is not None and any(
+        isinstance(value, getattr(loaded, name, ())) for name in names
+    )
 
 
 def is_django(connection: object) -> bool:
@@ -71,17 +73,17 @@ def _unscoped(connection: Any) -> Any:
 def adapt(connection: Any, wait: Wait | None = None) -> HostConnection:
     """Call this on the host's thread or task. With `wait`, use the result on another thread."""
     connection = _unscoped(connection)
-    with _as_storage_error():
-        kind = _recognise(connection)
+    kind = _with_storage_errors(_recognise, connection)
     if inspect.iscoroutinefunction(kind.execute) and wait is None:
         raise InvalidInputError("connection", "is async; use apublish or apublish_many")
 
     may_give_views = kind.dialect == "postgresql" and "psycopg2" in sys.modules
 
     def call(function: Callable[..., Any], *arguments: object) -> Any:
-        with _as_storage_error():
-            outcome = function(connection, *arguments)
-            return wait(outcome) if wait and inspect.iscoroutine(outcome) else outcome
+        outcome = _with_storage_errors(function, connection, *arguments)
+        if wait and inspect.iscoroutine(outcome):
+            return _with_storage_errors(wait, outcome)
+        return outcome
 
     def driver() -> Any:
         return call(kind.driver_of)
@@ -126,10 +128,9 @@ def in_host_transaction(host: HostConnection, work: Callable[[], T], *, begin: s
     return result
 
 
-@contextlib.contextmanager
-def _as_storage_error() -> Iterator[None]:
+def _with_storage_errors(function: Callable[..., T], *arguments: object) -> T:
     try:
-        yield
+        return function(*arguments)
     except HookpostError:
         raise
     except Exception as error:
@@ -195,13 +196,15 @@ def _in_transaction(driver: Any) -> bool:
     return not driver.autocommit
 
 
-@contextlib.contextmanager
-def _text_as_str(driver: Any) -> Iterator[None]:
+def _text_as_str(driver: Any) -> contextlib.AbstractContextManager[None]:
     """A host may have told its SQLite driver to give text as bytes."""
-    theirs = getattr(driver, "text_factory", str)
-    if theirs is str:
-        yield
-        return
+    is_str = getattr(driver, "text_factory", str) is str
+    return contextlib.nullcontext() if is_str else _text_factory_replaced(driver)
+
+
+@contextlib.contextmanager
+def _text_factory_replaced(driver: Any) -> Iterator[None]:
+    theirs = driver.text_factory
     driver.text_factory = str
     try:
         yield
