@@ -1,10 +1,8 @@
 """What a delivery, a publish and a page cost as the database grows."""
 
-import asyncio
 import statistics
 import time
 from contextlib import ExitStack, closing
-from datetime import UTC, datetime, timedelta
 from functools import partial
 
 from msgspec.structs import replace
@@ -12,7 +10,6 @@ from msgspec.structs import replace
 from hookpost._values import ids
 from hookpost.storage import Batch, TagRow
 from tests.benchmarks.delivering import timed_drain
-from tests.benchmarks.managing import request_times
 from tests.benchmarks.rig import (
     ON_DISK,
     Figure,
@@ -108,8 +105,6 @@ def _tenfold(rig, backend, what, fill, count):
 def history(rig):
     for backend in ON_DISK:
         large = yield from _tenfold(rig, backend, "rows of history", with_history, 1_000_000)
-        with_history(rig, backend, small := rig.new_name(), 10_000)
-        yield from _requests(rig, backend, small, large)
         rig.drop(backend, large)
 
 
@@ -135,40 +130,3 @@ def churn(rig):
     first, last = statistics.median(costs[:8]), statistics.median(costs[-8:])
     measure = "A delivery after 400,000 without a break, PostgreSQL"
     yield Figure(measure, f"{last:.0f} µs", f"at the start {first:.0f} µs", last / first)
-
-
-def _paths(hooks):
-    webhook = next(hooks.webhooks()).id
-    one = f"/webhooks/{webhook}"
-    row = next(hooks.deliveries(webhook, status="failed")).id
-    day = (datetime.now(UTC) - timedelta(days=20)).date()
-    queries = [f"status={status}" for status in ("success", "failed", "pending")]
-    queries += [f"created_at[lt]={day}", f"created_at[gte]={day}&status=failed", "limit=25"]
-    return [
-        *("/webhooks", one, "/manage", f"{one}/deliveries/{row}", f"/manage{one}/deliveries/{row}"),
-        *(f"/manage{one}/{form}" for form in ("edit", "rotate", "recover", "delete")),
-        *(
-            f"{path}?{query}"
-            for path in (f"{one}/deliveries", f"/manage{one}")
-            for query in queries
-        ),
-    ]
-
-
-def _requests(rig, backend, *names):
-    with ExitStack() as stack:
-        both = [stack.enter_context(closing(rig.hooks(backend, name))) for name in names]
-        for hooks in both:
-            hooks.drain()
-        reads = {hooks: [("GET", path, None) for path in _paths(hooks)] for hooks in both}
-        rounds = [[asyncio.run(request_times(*one)) for one in reads.items()] for _ in range(25)]
-    pairs = [
-        [statistics.median(one[size][place] for one in rounds) for size in (0, 1)]
-        for place in range(len(rounds[0][0]))
-    ]
-    for which, (small, large) in (
-        ("slowest", max(pairs, key=lambda pair: pair[1])),
-        ("most slowed", max(pairs, key=lambda pair: pair[1] / pair[0])),
-    ):
-        measure = f"The {which} of {len(pairs)} pages and REST reads, 1,000,000 rows, {backend}"
-        yield Figure(measure, f"{large:.1f} ms", f"at 10,000 {small:.1f} ms", large / small)
