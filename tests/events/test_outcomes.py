@@ -102,6 +102,23 @@ def test_queued_work_that_a_disabling_ends_is_missed_and_not_cancelled(hooks, cl
     assert state(hooks, event.id) == "pending"
 
 
+@pytest.mark.parametrize("ending", ["cancelled", "missed", "failed"])
+def test_a_failed_replay_beside_a_retry_does_not_decide_the_outcome(fake, receiver, clock, ending):
+    hooks = fake(retry=RetryPolicy(final_statuses=[400]))
+    webhook, _ = hooks.create_webhook(URL)
+    receiver.respond(500, 500, 400)
+    [row] = hooks.send("a", 1)
+    hooks.replay(row.id)
+    hooks.drain()
+    if ending == "cancelled":
+        hooks.cancel(row.system_event_id)
+    elif ending == "missed":
+        hooks.update_webhook(webhook.id, state="disabled")
+    clock.advance(10)
+    hooks.drain()
+    assert state(hooks, row.system_event_id) == ending
+
+
 def test_recover_sends_exactly_the_events_that_are_missed(hooks, receiver, clock):
     events = [hooks.publish("a.b", {"n": 9}, tags=["vip"])]
     rule = {"$or": [{"data": {"n": {"$gte": 2}}}, {"tags": "vip"}]}

@@ -76,6 +76,8 @@ def _started(row: JobRow | LogRow) -> bool:
 def _state(event: EventRow, rows: list[LogRow], jobs: list[JobRow]) -> OutcomeState:
     if any(row.status == "success" for row in rows):
         return OutcomeState.DELIVERED
+    # A replay that was cut short, as by giving way to a retry, leaves the event as it stood.
+    rows = [row for row in rows if not (row.replay_of and row.cut_short)]
     last = max(rows, key=lambda row: (row.delivered_at, row.id), default=None)
     ran_out = last is not None and _started(last) and not last.cut_short and not jobs
     if ran_out:

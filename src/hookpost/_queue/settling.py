@@ -97,6 +97,8 @@ def _follow_up(
             locked.webhooks[webhook.id] = evidence.awaiting(webhook, retry.due_at)
             if retry.state == JobState.READY:
                 locked.with_ready_work.add(webhook.id)
+        elif job.replay_of and job.pair in with_work:
+            cut_short.add(job.id)
         elif not result.attempt.event.is_ping:
             given_up[job.pair] = result
     for pair in given_up.keys() - with_work:
