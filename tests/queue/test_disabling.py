@@ -140,10 +140,14 @@ def test_the_senders_own_outage_disables_nobody_and_shows_in_stats(fake, receive
     assert hooks.stats().problems == ()
 
 
-def test_the_first_blip_after_the_senders_outage_disables_nobody(fake, receiver, clock):
-    hooks = fake(retry=ONCE)
+@pytest.mark.parametrize("fault", [NO_DNS, ZeroDivisionError])
+@pytest.mark.parametrize("wait", [5 * HOUR, 2 * DAY])
+def test_the_first_blip_after_the_senders_outage_disables_nobody(
+    fake, receiver, clock, fault, wait
+):
+    hooks = fake(retry=RetryPolicy(wait=wait_fixed(wait)))
     webhook, _ = hooks.create_webhook(URL)
-    receiver.respond(500, NO_DNS)
+    receiver.respond(500, fault)
     keep_publishing(hooks, clock, days=6)
     receiver.respond(502)
     hooks.publish_many(NewEvent("a", n) for n in range(25))

@@ -65,8 +65,10 @@ def is_due_an_alert(webhook: WebhookRow) -> bool:
     return _struck_for(webhook) >= _TIME_TO_ALERT
 
 
-def awaiting(webhook: WebhookRow, retry_at: int) -> WebhookRow:
-    """The wait for a planned retry is no silence, however long the policy makes it."""
+def awaiting(webhook: WebhookRow, result: Result, retry_at: int) -> WebhookRow:
+    """The wait for a strike's retry is no silence, however long the policy makes it."""
+    if result.is_senders_fault or (webhook.last_strike_at or 0) < result.ended_at:
+        return webhook
     if webhook.strikes_end_at is None or retry_at + HOUR <= webhook.strikes_end_at:
         return webhook
     if retry_at - (webhook.last_failed_at or 0) < _SILENCE:

@@ -94,7 +94,7 @@ def _follow_up(
         elif retry := _retry(locked, result, has_other_work=job.pair in with_work):
             retries[job.id] = retry
             with_work.add(job.pair)
-            locked.webhooks[webhook.id] = evidence.awaiting(webhook, retry.due_at)
+            locked.webhooks[webhook.id] = evidence.awaiting(webhook, result, retry.due_at)
             if retry.state == JobState.READY:
                 locked.with_ready_work.add(webhook.id)
         elif job.replay_of and job.pair in with_work:
