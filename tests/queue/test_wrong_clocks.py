@@ -88,6 +88,18 @@ def test_an_alert_that_raised_comes_again_soon(fake, receiver, clock, fast):
     assert [alert.kind for alert in told] == ["disabled"]
 
 
+def test_an_outcome_follows_the_last_attempt_and_not_the_latest_time(fake, receiver, clock, fast):
+    hooks = fake(clock=fast, retry=RetryPolicy(wait=wait_fixed(60)))
+    hooks.create_webhook(URL)
+    receiver.respond(500)
+    [row] = hooks.send("a", 0)
+    fast.error = 0
+    drain_for(hooks, clock, 60)
+    hooks.cancel(row.system_event_id)
+    [outcome] = hooks.outcomes(row.system_event_id)
+    assert (outcome.state, outcome.attempts) == ("cancelled", 2)
+
+
 def test_a_schedule_is_the_hosts_own_word_and_is_kept(fake, receiver, clock, fast):
     hooks = fake()
     hooks.create_webhook(URL)

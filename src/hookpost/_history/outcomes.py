@@ -78,7 +78,8 @@ def _state(event: EventRow, rows: list[LogRow], jobs: list[JobRow]) -> OutcomeSt
         return OutcomeState.DELIVERED
     # A replay that was cut short, as by giving way to a retry, leaves the event as it stood.
     rows = [row for row in rows if not (row.replay_of and row.cut_short)]
-    last = max(rows, key=lambda row: (row.delivered_at, row.id), default=None)
+    ends = [row for row in rows if row.next_retry_at is None]
+    last = max(ends, key=lambda row: (row.delivered_at, row.id), default=None)
     ran_out = last is not None and _started(last) and not last.cut_short and not jobs
     if ran_out:
         return OutcomeState.FAILED
