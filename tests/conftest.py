@@ -26,7 +26,8 @@ _numbers = itertools.count()
 def postgres():
     if not postgres_server.find_programs():
         missing("PostgreSQL")
-    with postgres_server.cluster() as cluster:
+    # Tests that crash a server start their own.
+    with postgres_server.cluster(fsync="off", full_page_writes="off") as cluster:
         yield cluster
 
 

@@ -43,7 +43,9 @@ def erase(database: Database, event_ids: Sequence[str]) -> int:
 def erase_matching(database: Database, match: EventMatch) -> int:
     """Events differ a thousandfold in their rows, so each batch's time sizes the next."""
     count, size, before = 0, _FIRST_BATCH, ids.LAST
-    while event_ids := database.read(partial(_listed, match, Span(ids.FIRST, before, size))):
+    while event_ids := database.read(
+        partial(lookups.event_ids, match, Span(ids.FIRST, before, size))
+    ):
         with then_rest():
             started = time.monotonic()
             count += erase(database, event_ids)
@@ -57,10 +59,6 @@ def forget_tenant(tenant: str, tx: Transaction) -> None:
     """Its emptied webhooks stay, without its name, so that their ids are never used again."""
     tx.disown_webhooks(tenant, _NOBODY)
     tx.delete_calls_of_tenant(tenant)
-
-
-def _listed(match: EventMatch, span: Span, tx: Transaction) -> list[str]:
-    return [id for id, _ in tx.list_summaries(match, span)]
 
 
 def _delete(event_ids: Sequence[str], tx: Transaction) -> int:

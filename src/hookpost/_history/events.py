@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from hookpost._events import tags
 from hookpost._stored import lookups
+from hookpost._stored.lookups import event_ids
 from hookpost._values import ids
 from hookpost.errors import InvalidInputError
 from hookpost.records import Page
@@ -34,17 +35,13 @@ def page(
 ) -> Page[EventRow]:
     """`period` is the span of time that was asked for, and `span` the page's place in it."""
     if search is None:
-        found = _cut(_ids(tx, match, _within(period, span)), span.limit)
+        found = _cut(event_ids(match, _within(period, span), tx), span.limit)
     elif (id := _named_event(tx, match, search, period)) is not None:
         found = Page([id] if id < span.before else [], None)
     else:
         found = _search(tx, match, search, period, span)
     rows = {row.id: row for row in tx.events(found.data, content=True)}
     return Page([rows[id] for id in found.data if id in rows], found.next)
-
-
-def _ids(tx: Transaction, match: EventMatch, span: Span) -> list[str]:
-    return [id for id, _ in tx.list_summaries(match, span)]
 
 
 def _within(period: Span, span: Span) -> Span:
@@ -60,7 +57,7 @@ def _cut(found: list[str], limit: int, otherwise: str | None = None) -> Page[str
 
 def _is_match(tx: Transaction, match: EventMatch, id: str) -> bool:
     # The first bound sorts just before the id, and the second just after it.
-    return id in _ids(tx, match, Span(id[:-1], id + ids.LAST, 16))
+    return id in event_ids(match, Span(id[:-1], id + ids.LAST, 16), tx)
 
 
 def _named_event(tx: Transaction, match: EventMatch, search: str, period: Span) -> str | None:
@@ -84,11 +81,12 @@ def _search(tx: Transaction, match: EventMatch, search: str, period: Span, span:
     first: list[str] = []
     tags_go_first = (
         match.tag is None
-        and bool(_ids(tx, by_tag, replace(period, limit=1)))
-        and len(_ids(tx, match, replace(period, limit=_SEARCHED_PER_PAGE))) == _SEARCHED_PER_PAGE
+        and bool(event_ids(by_tag, replace(period, limit=1), tx))
+        and len(event_ids(match, replace(period, limit=_SEARCHED_PER_PAGE), tx))
+        == _SEARCHED_PER_PAGE
     )
     if tags_go_first and (span.before == ids.LAST or _is_match(tx, by_tag, span.before)):
-        first = _ids(tx, by_tag, _within(period, span))
+        first = event_ids(by_tag, _within(period, span), tx)
         if len(first) > span.limit:
             return _cut(first, span.limit)
         stretch = replace(stretch, before=period.before)
@@ -97,7 +95,7 @@ def _search(tx: Transaction, match: EventMatch, search: str, period: Span, span:
     if not read:
         return Page(first, None)
     last = read[-1][0]
-    tagged = set(_ids(tx, by_tag, Span(last[:-1], stretch.before, 2 * _SEARCHED_PER_PAGE)))
+    tagged = set(event_ids(by_tag, Span(last[:-1], stretch.before, 2 * _SEARCHED_PER_PAGE), tx))
     wanted = tags.fold(search)
     found = []
     for id, summary in read:

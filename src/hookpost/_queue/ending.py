@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from hookpost._queue import ordering
 from hookpost._queue.locked import Locked
 from hookpost._queue.rules import Rules
+from hookpost._stored import views
 from hookpost._stored.database import Database, then_rest
 from hookpost._webhooks import states
 from hookpost.storage import DELETED, JobRow, JobState, Lane, Lock, LogRow, Transaction
@@ -92,16 +93,5 @@ def _drop_tentative(locked: Locked, webhook_id: str, limit: int) -> int:
 
 
 def _cancelled_row(job: JobRow, why: str, now: int) -> LogRow:
-    return LogRow(
-        id=job.id,
-        tenant=job.tenant,
-        webhook_id=job.webhook_id,
-        event_id=job.event_id,
-        attempt=job.attempt,
-        status="failed",
-        updated_at=now,
-        replay_of=job.replay_of,
-        delivered_at=now,
-        cut_short=1,
-        error=f"cancelled: {why}",
-    )
+    row = views.log_row(job, "failed", now)
+    return replace(row, delivered_at=now, cut_short=1, error=f"cancelled: {why}")

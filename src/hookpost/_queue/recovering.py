@@ -97,7 +97,7 @@ class Recovery:
         # The end is fixed now, or a busy publisher could keep this going for ever.
         for newest, _ in read(lambda tx: tx.list_summaries(match, Span(after, before, 1))):
             span = Span(after, newest + ids.LAST, size, oldest_first=True)
-            while event_ids := read(partial(_listed, match, span)):
+            while event_ids := read(partial(lookups.event_ids, match, span)):
                 yield event_ids
                 span = replace(span, after=event_ids[-1])
 
@@ -160,10 +160,6 @@ class Recovery:
             receipt = receipts.take(tx, self._receipt, self._database.now())
             done = int(finished or receipt.finished)
             tx.save_receipt(replace(receipt, result=str(count), finished=done))
-
-
-def _listed(match: EventMatch, span: Span, tx: Transaction) -> list[str]:
-    return [id for id, _ in tx.list_summaries(match, span)]
 
 
 def _matching(webhook: WebhookRow, event_ids: list[str], tx: Transaction) -> list[str]:

@@ -9,6 +9,7 @@ from hookpost._queue import chains, evidence, ordering
 from hookpost._queue.attempts import Result
 from hookpost._queue.locked import Locked, Problem
 from hookpost._queue.retries import RetryPolicy
+from hookpost._stored import views
 from hookpost._values.times import HOUR
 from hookpost._webhooks import states
 from hookpost.records import AlertKind
@@ -121,17 +122,8 @@ def _retry(locked: Locked, result: Result, *, has_other_work: bool) -> JobRow | 
 
 def _log_row(result: Result, now: int, retry: JobRow | None, cut_short: bool) -> LogRow:
     job, reply = result.attempt.job, result.reply
-    return LogRow(
-        id=job.id,
-        tenant=job.tenant,
-        webhook_id=job.webhook_id,
-        event_id=job.event_id,
-        attempt=job.attempt,
-        status="success" if result.succeeded else "failed",
-        updated_at=now,
-        request_headers=job.request_headers,
-        replay_of=job.replay_of,
-        sent_format=job.sent_format,
+    return replace(
+        views.log_row(job, "success" if result.succeeded else "failed", now),
         delivered_at=result.ended_at,
         next_retry_at=retry.due_at if retry else None,
         cut_short=int(cut_short),

@@ -3,7 +3,17 @@
 from uuid import UUID
 
 from hookpost.errors import DeletedError, NotFoundError
-from hookpost.storage import DELETED, EventRow, JobRow, Lock, LogRow, Transaction, WebhookRow
+from hookpost.storage import (
+    DELETED,
+    EventMatch,
+    EventRow,
+    JobRow,
+    Lock,
+    LogRow,
+    Span,
+    Transaction,
+    WebhookRow,
+)
 
 Delivery = JobRow | LogRow
 """A pending delivery is still its job, and a finished one is its log row."""
@@ -27,6 +37,10 @@ def event(tx: Transaction, id: str, *, content: bool, lock: Lock = Lock.NONE) ->
     for row in tx.events([id], content=content, lock=lock):
         return row
     raise missing("event", id)
+
+
+def event_ids(match: EventMatch, span: Span, tx: Transaction) -> list[str]:
+    return [id for id, _ in tx.list_summaries(match, span)]
 
 
 def deliveries(tx: Transaction, ids: list[str]) -> list[Delivery]:

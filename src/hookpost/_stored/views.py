@@ -60,7 +60,9 @@ def load(tx: Transaction, rows: Sequence[Delivery]) -> list[Loaded]:
 
 
 def delivery(loaded: Loaded) -> WebhookDelivery:
-    row = _pending(loaded.row) if isinstance(loaded.row, JobRow) else loaded.row
+    row = loaded.row
+    if isinstance(row, JobRow):
+        row = log_row(row, DeliveryStatus.PENDING, row.updated_at)
     metadata: dict[str, Any] = {
         "replay_of": row.replay_of and str(UUID(row.replay_of)),
         "response_headers_truncated": bool(row.headers_cut),
@@ -89,17 +91,19 @@ def delivery(loaded: Loaded) -> WebhookDelivery:
     )
 
 
-def _pending(job: JobRow) -> LogRow:
+def log_row(job: JobRow, status: str, now: int) -> LogRow:
+    """A job's row in the log, without what only its end can tell."""
     return LogRow(
         id=job.id,
         tenant=job.tenant,
         webhook_id=job.webhook_id,
         event_id=job.event_id,
         attempt=job.attempt,
-        status=DeliveryStatus.PENDING,
-        updated_at=job.updated_at,
+        status=status,
+        updated_at=now,
         request_headers=job.request_headers,
         replay_of=job.replay_of,
+        sent_format=job.sent_format,
     )
 
 
