@@ -1,9 +1,8 @@
 """What the log keeps of a response: capped, storable, and free of echoed secrets."""
 
 import zlib
-from collections.abc import Sequence
-
-import orjson
+from collections.abc import Mapping, Sequence
+from json.encoder import encode_basestring_ascii as _quoted
 
 from hookpost._http import charsets
 from hookpost._http.exchange import Exchange
@@ -13,6 +12,12 @@ _COOKIES = frozenset({"set-cookie", "set-cookie2", "cookie"})
 _NOT_TEXT = "[not text]"
 _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
 _TELLING_START = 8
+
+
+def to_json(headers: Mapping[str, str]) -> str:
+    """Compact JSON. For so small an object, `json.dumps` spends longer on setting itself up."""
+    pairs = [f"{_quoted(name)}:{_quoted(value)}" for name, value in headers.items()]
+    return f"{{{','.join(pairs)}}}"
 
 
 def _redact(raw: bytes, secrets: Sequence[bytes], end: int) -> bytes:
@@ -53,11 +58,11 @@ def fields(raw: Sequence[tuple[bytes, bytes]], secrets: Sequence[bytes]) -> dict
 
 def headers(found: dict[str, str], cap: int) -> tuple[str, bool]:
     """The headers as a JSON object of at most `cap` bytes, and whether any were left out."""
-    whole = orjson.dumps(found)
+    whole = to_json(found)
     if len(whole) <= cap:
-        return whole.decode(), False
+        return whole, False
     # Short headers go first, so that one huge header does not push out the rest.
-    sizes = {name: len(orjson.dumps({name: value})) - 1 for name, value in found.items()}
+    sizes = {name: len(to_json({name: value})) - 1 for name, value in found.items()}
     room = cap - 1
     kept = dict(found)
     for name in sorted(found, key=lambda name: (name != "content-type", sizes[name])):
@@ -65,7 +70,7 @@ def headers(found: dict[str, str], cap: int) -> tuple[str, bool]:
             room -= sizes[name]
         else:
             del kept[name]
-    return orjson.dumps(kept).decode(), True
+    return to_json(kept), True
 
 
 def body(
