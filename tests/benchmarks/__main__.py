@@ -62,6 +62,8 @@ MEASURES = {
         migrating.migration,
     )
 }
+# The released version takes half an hour to fill the database for this one.
+BY_DEFAULT = [name for name in MEASURES if name != "migration"]
 
 
 def main():
@@ -70,7 +72,7 @@ def main():
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--chart", help="a PNG file to draw the headline ratios in")
     arguments = parser.parse_args()
-    chosen = [MEASURES[name] for name in arguments.measures or MEASURES]
+    chosen = [MEASURES[name] for name in arguments.measures or BY_DEFAULT]
     print("| Measure | hookpost | Beside | Ratio |\n|---|--:|--:|--:|")
     ratios = {}
     with rig.started(arguments.rounds) as started:

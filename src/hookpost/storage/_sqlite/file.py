@@ -14,6 +14,7 @@ PRAGMA secure_delete = ON;
 PRAGMA temp_store = MEMORY;
 PRAGMA journal_size_limit = 67108864;
 """
+_HAS_EFFECTIVE_IDS = os.access in os.supports_effective_ids
 
 
 class File:
@@ -55,5 +56,12 @@ class File:
                 "put the right files in place, and start them again"
             )
 
-    def forget(self, suffix: str) -> None:
-        self._inodes.pop(suffix, None)
+    def check_log(self) -> None:
+        """Raise if the log was deleted under the connection that writes."""
+        self.check_same("-shm")
+        # A `stat` of the log would make Linux record a finer time for it, at every commit.
+        if not os.access(f"{self.path}-wal", os.F_OK, effective_ids=_HAS_EFFECTIVE_IDS):
+            raise StorageError(f"{self.path}-wal was deleted while in use; start the process again")
+
+    def forget_log(self) -> None:
+        self._inodes.pop("-shm", None)

@@ -107,7 +107,8 @@ class SQLiteStorage:
         connection = self._file.open(self._timeout)
         # SQLite's own wait backs off, so a busy process would keep the lock from the others.
         connection.executescript(f"PRAGMA busy_timeout = 0; {self._guard.pragma}")
-        self._file.forget("-wal")
+        self._file.forget_log()
+        self._guard.on_new_connection()
         return connection
 
     def _prepare(self, connection: sqlite3.Connection) -> None:
@@ -129,7 +130,7 @@ class SQLiteStorage:
             connection.execute("BEGIN IMMEDIATE")
             # A commit to a file that has lost its name would go nowhere.
             self._file.check_same()
-            self._file.check_same("-wal")
+            self._file.check_log()
             if not self._guard.admits():
                 connection.rollback()
                 raise sqlite3.OperationalError("database is locked")

@@ -63,14 +63,21 @@ class LogGuard:
 
     def __init__(self, path: str) -> None:
         self._path = path
+        self._descriptor: int | None = None
         self._locked: int | None = None
         self.pragma = "PRAGMA wal_autocheckpoint = 0" if _AFFECTED and not _HAS_LOCKS else ""
+
+    def on_new_connection(self) -> None:
+        """The `-shm` file lasts only as long as some connection does."""
+        self._descriptor = None
 
     def admits(self) -> bool:
         """Whether the write may go on. If not, roll back and try again shortly."""
         if not (_AFFECTED and _HAS_LOCKS):
             return True
-        descriptor = _descriptors.get().of(f"{self._path}-shm")
+        if self._descriptor is None:
+            self._descriptor = _descriptors.get().of(f"{self._path}-shm")
+        descriptor = self._descriptor
         frames, checkpointed = _COUNTS.unpack(os.pread(descriptor, _COUNTS.size, 0))
         if frames == 0 or checkpointed < frames:
             return True
