@@ -23,27 +23,26 @@ plugins:
             show_root_full_path: false
             show_source: false
 nav:
-  - index.md
-  - quickstart.md
+  - Start:
+      - index.md
+      - django.md
   - How-to:
       - outbox.md
-      - django.md
-      - receiving.md
-      - testing.md
-      - web.md
-      - events.md
       - choices.md
       - formats.md
+      - events.md
+      - web.md
+      - receiving.md
+      - testing.md
       - migrating.md
+      - networks.md
       - deployment.md
       - operations.md
-      - networks.md
-      - backends.md
-  - Look-up:
-      - guarantees.md
+  - Reference:
       - delivery-rules.md
-      - wire-format.md
+      - guarantees.md
       - limits.md
+      - wire-format.md
       - performance.md
       - architecture.md
       - reference.md

@@ -2,8 +2,8 @@
 
 The next slot goes to the tenant that has fewest, and there to the webhook that has fewest. A slot
 cannot be taken back, so nobody may take the last ones: each stops at a multiple of what is still
-free. One tenant alone thus fills seven eighths of the slots, and whoever comes next finds the rest.
-A tenant's busy webhooks likewise leave a twelfth of its share to its others.
+free. One tenant alone thus fills eleven twelfths of the slots, and the next one finds the rest.
+A tenant's busy webhooks likewise leave a ninth of its share to its others.
 
 Webhooks that are slow or failing also count together, whatever their tenants, and stop in the same
 way. Last, each webhook has a window, which grows while it answers and halves when it is overloaded.
@@ -17,9 +17,10 @@ import attrs
 from hookpost._http.messages import Reply
 from hookpost._worker.roster import Profile, Roster, Standing
 
-_TENANT_MULTIPLE = 7
-_WEBHOOK_MULTIPLE = 11
-_STANDING_MULTIPLES = {Standing.SLOW: 7, Standing.ERRING: 1, Standing.HANGING: 1}
+_TENANT_MULTIPLE = 11
+_WEBHOOK_MULTIPLE = 8
+_TROUBLED_MULTIPLE = 7
+_STANDING_MULTIPLES = {Standing.SLOW: _TROUBLED_MULTIPLE, Standing.ERRING: 1, Standing.HANGING: 1}
 _FIRST_WINDOW = 4
 _REMEMBERED = 100_000
 
@@ -58,7 +59,7 @@ class _Use:
 
     def has_room_for(self, standing: Standing) -> bool:
         return standing is Standing.GOOD or (
-            self.troubled < _TENANT_MULTIPLE * self.free
+            self.troubled < _TROUBLED_MULTIPLE * self.free
             and self.of_standing.get(standing, 0) < _STANDING_MULTIPLES[standing] * self.free
         )
 

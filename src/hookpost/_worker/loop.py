@@ -22,6 +22,7 @@ from hookpost._worker.scheduler import Scheduler, Step
 _AFTER_A_FAULT_SECONDS = 0.25
 _SECONDS_TO_SEND = 0.00015
 _LONGEST_LINGER_SECONDS = 0.03
+_QUICK_MS = 50
 
 
 class _News(NamedTuple):
@@ -130,7 +131,9 @@ class Loop:
             demand.attempts += len(attempts)
             if self._is_met(demand, step) and not (demand.any_job and is_pruning):
                 self._meet(demand)
-        self._linger(len(attempts))
+        results = step.turn.results if step.turn else ()
+        if all((result.reply.duration_ms or 0) < _QUICK_MS for result in results):
+            self._linger(len(attempts))
         return 0 if is_pruning else step.wait
 
     def _is_met(self, demand: Demand, step: Step) -> bool:
