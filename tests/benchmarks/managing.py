@@ -15,7 +15,7 @@ ACME = Access("acme")
 
 async def request_times(hooks, requests, access=ACME):
     """Milliseconds for each request, given as its method, path and body."""
-    app, times = create_app(hooks, lambda request: access), []
+    app, times = create_app(hooks, lambda request: access, max_webhooks=1000), []
     async with httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://a") as client:
         for method, path, body in requests:
             started = time.perf_counter()
