@@ -70,21 +70,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("measures", nargs="*", help=", ".join(MEASURES))
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--chart", help="a PNG file to draw the headline ratios in")
     arguments = parser.parse_args()
     chosen = [MEASURES[name] for name in arguments.measures or BY_DEFAULT]
     print("| Measure | hookpost | Beside | Ratio |\n|---|--:|--:|--:|")
-    ratios = {}
     with rig.started(arguments.rounds) as started:
         for measure in chosen:
             started.settle()
             for *cells, ratio in measure(started):
                 print("|", " | ".join([*cells, f"{ratio:.2f}" if ratio else ""]), "|", flush=True)
-                ratios[cells[0]] = ratio
-    if arguments.chart:
-        from tests.benchmarks import chart
-
-        chart.draw(ratios, arguments.chart)
 
 
 if __name__ == "__main__":
