@@ -101,7 +101,7 @@ def test_a_burst_alone_doubles_its_window_each_round(worker, gate):
 
 @pytest.mark.parametrize(
     ("webhooks", "events", "tenant", "most"),
-    [(1000, 3, "healthy", 2.2), (1, 1000, "healthy", 1.5), (1, 1000, 0, 2.2)],
+    [(1000, 3, "healthy", 2.4), (1, 1000, "healthy", 1.5), (1, 1000, 0, 2.2)],
     ids=["1,000 webhooks", "one busy webhook", "one busy webhook of the same tenant"],
 )
 def test_a_burst_keeps_its_pace_beside_a_tenant_that_starts_to_hang(

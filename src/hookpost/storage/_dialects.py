@@ -33,7 +33,8 @@ SQLITE = Dialect(
     blob="BLOB",
     serial="INTEGER PRIMARY KEY",
     sorted_id="id",
-    folded_type="lower(type)",
+    # An index on `lower(type)` would make SQLAlchemy warn whenever a host reflects its database.
+    folded_type="type COLLATE NOCASE",
     clustered="WITHOUT ROWID",
     churning="",
     use_index="INDEXED BY {}",

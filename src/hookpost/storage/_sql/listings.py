@@ -107,8 +107,8 @@ class Listings(Sql):
                 where.add(f"event_id IN ({events})", *of_events.params)
                 return True
         if match.events.type is not None:
-            type_of = f"SELECT {self.dialect.folded_type} FROM hookpost_events e"
-            where.add(f"({type_of} WHERE e.id = event_id) = ?", match.events.type)
+            is_of_type = f"SELECT {self.dialect.folded_type} = ? FROM hookpost_events e"
+            where.add(f"({is_of_type} WHERE e.id = event_id)", match.events.type)
         if match.events.folded_tag is not None:
             where.add(
                 "(SELECT count(*) FROM hookpost_tags t WHERE t.tenant = r.tenant AND folded = ? "
