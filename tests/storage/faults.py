@@ -179,7 +179,7 @@ for method, mistake, fault in [
     ("list_summaries", "ignores the tag", given(0, changed(tag=None, folded_tag=None))),
     ("list_summaries", "shows the scheduled", given(0, changed(due_by=None))),
     ("list_summaries", "hides what is just due", sql("deliver_at <= ?", "deliver_at < ?")),
-    ("list_summaries", "minds a type's case", sql("lower(type)", "type")),
+    ("list_summaries", "minds a type's case", sql("type COLLATE NOCASE", "type")),
     ("list_summaries", "lists an event twice", sql("tag = (SELECT min(tag)", "1 = (SELECT 1")),
     ("scheduled_events", "takes in the end", given(2, plus(1))),
     ("scheduled_events", "ignores the tenant", sql("tenant = ?", "? IS NOT NULL")),
