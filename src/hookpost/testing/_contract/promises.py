@@ -52,7 +52,7 @@ class PromiseChecks:
             assert rig.drain() == 1
             assert next(rig.hooks.deliveries()).request_body["data"] == data
 
-    def test_a_transaction_thatraises_leaves_nothing(self, storage: Storage) -> None:
+    def test_a_transaction_that_raises_leaves_nothing(self, storage: Storage) -> None:
         with _rig(storage) as rig:
             rig.webhook()
             rig.hooks.publish("a", 1, dedupe_key="key")
