@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, settings
 from hookpost import Dispatcher, MemoryStorage, SQLiteStorage
 from hookpost.storage.postgres import PostgresStorage
 from tests.support import postgres as postgres_server
-from tests.support.hooks import LOOPBACK
+from tests.support.hooks import LOOPBACK, URL, open_storage
 from tests.support.processes import missing
 from tests.support.server import Server
 
@@ -122,3 +122,13 @@ def serve():
 @pytest.fixture
 def server(serve):
     return serve()
+
+
+@pytest.fixture
+def hooks_at(dispatcher, receiver):
+    def hooks_at(address):
+        hooks = dispatcher(open_storage(address), transport=receiver)
+        hooks.create_webhook(URL)
+        return hooks
+
+    return hooks_at

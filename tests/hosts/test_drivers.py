@@ -12,18 +12,8 @@ from sqlalchemy.orm import Session
 from hookpost import InvalidInputError, NewEvent, StorageError
 from hookpost.storage.postgres import PostgresStorage
 from tests.support.databases import alchemy_url
-from tests.support.hooks import URL, open_storage, sent
+from tests.support.hooks import sent
 from tests.support.postgres import PASSWORD
-
-
-@pytest.fixture
-def hooks_at(dispatcher, receiver):
-    def hooks_at(address):
-        hooks = dispatcher(open_storage(address), transport=receiver)
-        hooks.create_webhook(URL)
-        return hooks
-
-    return hooks_at
 
 
 @pytest.fixture

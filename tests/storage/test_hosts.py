@@ -14,7 +14,7 @@ from sqlalchemy.ext.asyncio import AsyncSession, create_async_engine
 from sqlalchemy.orm import Session
 
 from hookpost import ConflictError, InvalidInputError, NewEvent
-from tests.support.hooks import URL, open_storage, sent
+from tests.support.hooks import open_storage, sent
 from tests.support.processes import run_python
 
 
@@ -53,16 +53,6 @@ KINDS = [
     *("postgresql+psycopg AsyncSession", "postgresql+asyncpg AsyncConnection"),
     "postgresql+asyncpg AsyncSession",
 ]
-
-
-@pytest.fixture
-def hooks_at(dispatcher, receiver):
-    def hooks_at(address):
-        hooks = dispatcher(open_storage(address), transport=receiver)
-        hooks.create_webhook(URL)
-        return hooks
-
-    return hooks_at
 
 
 @pytest.mark.parametrize("kind", KINDS)

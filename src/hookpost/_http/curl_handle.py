@@ -13,6 +13,7 @@ from hookpost._http.curl_routes import Route, header_lines
 from hookpost._http.exchange import Exchange
 from hookpost._http.failures import Failure
 from hookpost._http.options import HttpOptions
+from hookpost._webhooks import urls
 
 ADDRESS_SECONDS = 30
 """How long the answer to a look-up is used."""
@@ -74,9 +75,7 @@ class Handle:
             settings[pycurl.RESOLVER_START_FUNCTION] = self._on_look_up
         else:
             settings[pycurl.PROXY] = str(options.proxy)
-            settings[pycurl.PROXYPORT] = options.proxy.port or (
-                443 if options.proxy.scheme == "https" else 80
-            )
+            settings[pycurl.PROXYPORT] = urls.port(options.proxy)
         if sys.platform == "win32":
             settings[pycurl.SSL_OPTIONS] = pycurl.SSLOPT_NATIVE_CA
         return settings

@@ -24,18 +24,6 @@ class Endpoint:
     """What to redact if the receiver echoes it."""
     longest_secret: int
 
-    @property
-    def origin(self) -> str:
-        return self.target.origin
-
-    @property
-    def host(self) -> str:
-        return self.target.host
-
-    @property
-    def port(self) -> int:
-        return self.target.port
-
     @classmethod
     def of(
         cls,

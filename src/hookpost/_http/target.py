@@ -32,7 +32,7 @@ class Target:
             url=parsed,
             origin=urls.origin(parsed),
             host=host,
-            port=parsed.port or (443 if parsed.scheme == "https" else 80),
+            port=urls.port(parsed),
             is_address=_is_address(host),
             headers={"Host": parsed.netloc.decode(), **headers},
             client_cert=client_cert,

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection
 from typing import NamedTuple
+from uuid import UUID
 
 from hookpost._queue.calls import Calls
 from hookpost._queue.rules import Rules
@@ -20,6 +21,11 @@ class Problem(NamedTuple):
     """Its traceback is logged."""
     event_id: str | None = None
     """If it concerns only some events, one of them."""
+
+
+def subject_of(webhook_id: str) -> str:
+    """A webhook's problem is reported and cleared under this name."""
+    return f"webhook {UUID(webhook_id)}"
 
 
 class Locked:

@@ -1,14 +1,13 @@
 """Sign the chosen jobs and put them under a lease. Put back those that this worker cannot send."""
 
 from collections.abc import Mapping
-from uuid import UUID
 
 import msgspec
 from msgspec.structs import replace
 
 from hookpost._queue import bodies, ending, signing
 from hookpost._queue.attempts import Attempt
-from hookpost._queue.locked import Locked, Problem
+from hookpost._queue.locked import Locked, Problem, subject_of
 from hookpost._queue.signing import CannotSendError
 from hookpost._values import ids
 from hookpost._values.times import SECOND
@@ -65,7 +64,7 @@ def start(locked: Locked, jobs: list[JobRow]) -> list[Attempt]:
 def report(
     locked: Locked, webhook_id: str, error: CannotSendError, event_id: str | None = None
 ) -> None:
-    subject = f"webhook {UUID(webhook_id)}"
+    subject = subject_of(webhook_id)
     text = f"deliveries to {subject} are put back: {error}"
     locked.problems.append(Problem(subject, text, event_id=event_id))
 

@@ -138,8 +138,8 @@ def _attempt_span(tracer: Any, result: Result, outcome: dict[str, object], now: 
     if job.attempt > 1:
         attributes["http.request.resend_count"] = job.attempt - 1
     if request is not None:
-        attributes["server.address"] = request.endpoint.host
-        attributes["server.port"] = request.endpoint.port
+        attributes["server.address"] = request.endpoint.target.host
+        attributes["server.port"] = request.endpoint.target.port
     links = []
     if event.trace:
         trace_id, span_id, flags = (int(part, 16) for part in event.trace.split("-"))

@@ -66,8 +66,7 @@ class Manager:
     def update(self, id: str, given: Given, check: Check) -> WebhookRow:
         def work(tx: Transaction) -> tuple[WebhookRow, WebhookRow]:
             now = self.database.now()
-            old = lookups.webhook(tx, id, Lock.WAIT)
-            check(old)
+            old = _lock_for_change(tx, id, check)
             new = self.settings.applied(old, given, now)
             if states.is_open(new) and not states.is_open(old):
                 self.on_reopening(tx, id, now)
@@ -83,8 +82,7 @@ class Manager:
         """The caller then ends its work, and scrubs the storage."""
 
         def work(tx: Transaction) -> None:
-            old = lookups.webhook(tx, id, Lock.WAIT)
-            check(old)
+            old = _lock_for_change(tx, id, check)
             now = self.database.now()
             _save(
                 tx, old, WebhookRow(id, old.stamp, old.tenant, DELETED, now, has_held=old.has_held)
@@ -96,8 +94,7 @@ class Manager:
     def rotate(self, id: str, grace: int, secret: object, check: Check, receipt: str | None) -> str:
         def replace_secret(tx: Transaction) -> str:
             now = self.database.now()
-            row = lookups.webhook(tx, id, Lock.WAIT)
-            check(row)
+            row = _lock_for_change(tx, id, check)
             format = self.settings.formats.of_webhook(row.format_key)
             if grace and not format.supports_grace:
                 raise InvalidInputError(
@@ -114,8 +111,7 @@ class Manager:
 
     def end_grace(self, id: str, check: Check) -> None:
         def work(tx: Transaction) -> None:
-            row = lookups.webhook(tx, id, Lock.WAIT)
-            check(row)
+            row = _lock_for_change(tx, id, check)
             credentials = attrs.evolve(self.settings.credentials(row), old_secret=None)
             row = replace(row, updated_at=self.database.now())
             tx.save_webhooks([self.settings.sealed(row, credentials)])
@@ -153,6 +149,12 @@ class Manager:
         if _proof(row, secret) != proof:
             raise ConflictError("this was done before, and the secret has been replaced since")
         return row, secret
+
+
+def _lock_for_change(tx: Transaction, id: str, check: Check) -> WebhookRow:
+    row = lookups.webhook(tx, id, Lock.WAIT)
+    check(row)
+    return row
 
 
 def _proof(row: WebhookRow, secret: str) -> str:

@@ -134,6 +134,10 @@ def basic_auth(login: str) -> str:
     return "Basic " + base64.b64encode(login.encode(errors="surrogateescape")).decode()
 
 
+def port(url: httpx.URL) -> int:
+    return url.port or (443 if url.scheme == "https" else 80)
+
+
 def origin(url: str | httpx.URL) -> str:
     parsed = httpx.URL(url)
     return f"{parsed.scheme}://{parsed.netloc.decode()}"

@@ -73,6 +73,10 @@ class Loop:
         if self._closed:
             demand.meet()
 
+    def meet(self, demand: Demand, error: Exception | None = None) -> None:
+        self.demands.discard(demand)
+        demand.meet(error)
+
     def work_here(self, demand: Demand, timeout: float | None) -> None:
         """Take the steps on the calling thread, for a storage that no other thread can see."""
         deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
@@ -108,7 +112,7 @@ class Loop:
                 self._reporter.held_up(error)
                 for demand in demands:
                     if demand.any_job or demand.jobs:
-                        self._meet(demand, error)
+                        self.meet(demand, error)
                 self._wait = _AFTER_A_FAULT_SECONDS
 
     def _serve(self, demands: set[Demand]) -> float:
@@ -130,7 +134,7 @@ class Loop:
         for demand in demands:
             demand.attempts += len(attempts)
             if self._is_met(demand, step) and not (demand.any_job and is_pruning):
-                self._meet(demand)
+                self.meet(demand)
         results = step.turn.results if step.turn else ()
         if all((result.reply.duration_ms or 0) < _QUICK_MS for result in results):
             self._linger(len(attempts))
@@ -140,10 +144,6 @@ class Loop:
         if demand.jobs:
             return demand.jobs.isdisjoint(step.awaited) and not (step.turn and step.turn.closing)
         return not self._scheduler.has_unfinished_work and (step.is_idle or not demand.any_job)
-
-    def _meet(self, demand: Demand, error: Exception | None = None) -> None:
-        self.demands.discard(demand)
-        demand.meet(error)
 
     def _collect(self, wait: float) -> None:
         """Wait for news, then take in all that has come."""

@@ -3,10 +3,10 @@
 import time
 from collections.abc import Sequence
 from functools import partial
-from uuid import UUID
 
 from hookpost._history import backlog
 from hookpost._queue.attempts import Result
+from hookpost._queue.locked import subject_of
 from hookpost._queue.turn import Turn
 from hookpost._stored.database import Database
 from hookpost._telemetry import logs, otel
@@ -81,4 +81,4 @@ class Reporter:
 
 
 def _subject(result: Result) -> str:
-    return f"webhook {UUID(result.attempt.job.webhook_id)}"
+    return subject_of(result.attempt.job.webhook_id)

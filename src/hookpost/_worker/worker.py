@@ -120,8 +120,7 @@ class Worker:
             loop.running = False
             for demand in loop.demands.copy():
                 if demand.any_job:
-                    loop.demands.discard(demand)
-                    demand.meet()
+                    loop.meet(demand)
             if not self._wait(loop, Demand(), timeout):
                 self._wait(loop, Demand(abandon=True), GRACE_SECONDS)
         for callback in self._callbacks:

@@ -72,18 +72,18 @@ class PostgresTables:
             schemas.migrate(host.run, self._schema)
             schemas.check(host.run, self._schema)
 
-        in_host_transaction(host, migrate, begin=_WRITE)
+        in_host_transaction(host, migrate, begin=settings.BEGIN_WRITE)
 
     def drop(self, host: HostConnection) -> None:
         in_host_transaction(host, lambda: _migrations.drop(host.run, POSTGRESQL, self._schema))
 
     def read(self, host: HostConnection, work: Callable[[Transaction], T]) -> T:
-        return self._transact(host, work, _READ)
+        return self._transact(host, work, settings.BEGIN_READ)
 
     def write(self, host: HostConnection, work: Callable[[Transaction], T], one_event: bool) -> T:
         if one_event:
             return work(PostgresTransaction(host.run, self._schema))
-        return self._transact(host, work, _WRITE)
+        return self._transact(host, work, settings.BEGIN_WRITE)
 
     def _transact(self, host: HostConnection, work: Callable[[Transaction], T], begin: str) -> T:
         def planned() -> T:
@@ -92,9 +92,6 @@ class PostgresTables:
 
         return in_host_transaction(host, planned, begin=begin)
 
-
-_READ = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
-_WRITE = "BEGIN ISOLATION LEVEL READ COMMITTED"
 
 Tables = SQLiteTables | PostgresTables
 TABLES_BY_DIALECT: dict[str, type[Tables]] = {

@@ -9,6 +9,7 @@ import msgspec
 from hookpost.storage._migrations import TABLES
 from hookpost.storage._postgres.transaction import PostgresTransaction
 from hookpost.storage._protocol import Run, Transaction
+from hookpost.storage._sql import SqlTransaction
 from hookpost.storage._sqlite.transaction import SQLiteTransaction
 
 _WRITES = ("insert", "update", "delete")
@@ -24,6 +25,7 @@ class Column(NamedTuple):
 class Side(ABC):
     kind: str
     """The database's name for people."""
+    tx: SqlTransaction
     run: Run
 
     @abstractmethod
@@ -69,6 +71,7 @@ class _SQLite(Side):
     kind = "SQLite"
 
     def __init__(self, tx: SQLiteTransaction) -> None:
+        self.tx = tx
         self.run = tx.run
 
     def address(self) -> object:
@@ -116,6 +119,7 @@ class _Postgres(Side):
     kind = "PostgreSQL"
 
     def __init__(self, tx: PostgresTransaction) -> None:
+        self.tx = tx
         self.run = tx.run_as_written
         self._schema = tx.schema
         self.run(f'SET LOCAL search_path = "{tx.schema}"', ())

@@ -45,7 +45,7 @@ def expect(side: Side, mark: Mark | None) -> None:
 
 def has_arrived(side: Side, copy_id: str) -> bool:
     """Whether this copy ended here, or at a storage that was later copied here."""
-    return bool(side.run("SELECT 1 FROM hookpost_notes WHERE name = ?", [_note(copy_id)]))
+    return side.tx.note(_note(copy_id)) is not None
 
 
 def check_empty(side: Side) -> None:
@@ -88,11 +88,11 @@ def finish(side: Side, mark: Mark) -> None:
     """Open the target for use."""
     _take(side, mark)
     _open_target(side)
-    [(last,)] = side.run("SELECT coalesce(max(seq), 0) FROM hookpost_events", ())
+    last = side.tx.last_seq()
     side.number_events_after(last)
     # The source may have deleted its newest events, whose numbers will be given out again here.
-    side.run("UPDATE hookpost_webhooks SET after_seq = ? WHERE after_seq > ?", [last, last])
-    side.run("INSERT INTO hookpost_notes VALUES (?, ?)", [_note(mark.copy_id), mark.other])
+    side.tx.lower_after_seq(last)
+    side.tx.set_note(_note(mark.copy_id), mark.other)
 
 
 def release(side: Side, mark: Mark) -> None:

@@ -14,7 +14,7 @@ from psycopg_pool import ConnectionPool, PoolTimeout
 from hookpost.errors import StorageError
 from hookpost.storage._causes import explained
 from hookpost.storage._postgres.conninfo import CONNECT_SECONDS
-from hookpost.storage._postgres.settings import PLANNER
+from hookpost.storage._postgres.settings import BEGIN_READ, BEGIN_WRITE, PLANNER
 from hookpost.storage._protocol import Run
 from hookpost.storage._sql.marks import with_marks
 
@@ -45,10 +45,10 @@ class Mode(NamedTuple):
     answer_seconds: float = _ANSWER_SECONDS
 
 
-READ = Mode(f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {_SETTINGS}")
-WRITE = Mode(f"BEGIN ISOLATION LEVEL READ COMMITTED; {_SETTINGS}")
+READ = Mode(f"{BEGIN_READ}; {_SETTINGS}")
+WRITE = Mode(f"{BEGIN_WRITE}; {_SETTINGS}")
 AUTOCOMMIT = Mode(None)
-MIGRATE = Mode("BEGIN ISOLATION LEVEL READ COMMITTED", math.inf)
+MIGRATE = Mode(BEGIN_WRITE, math.inf)
 
 
 class _Connection(psycopg.Connection[Any]):

@@ -5,15 +5,11 @@ from typing import Any
 
 from hookpost._values.times import SECOND, SKEW
 from hookpost.storage._rows import JobRow, JobState
-from hookpost.storage._sql.jobs import JOB, Jobs
+from hookpost.storage._sql.jobs import FIRM_STATES, JOB, Jobs
 
 _EXACT = 5000
 _SAMPLE_STANDS_FOR = 256
 _HEADS = 200
-_COUNTED = (
-    *(JobState.READY, JobState.RUNNING, JobState.WAITING),
-    *(JobState.PARKED, JobState.HELD, JobState.SCHEDULED),
-)
 # These are the conditions of partial indexes, which a query must repeat to the letter.
 _TIMED = "state IN (1, 2, 5, 6)"
 _SAMPLED = "substr(id, 31) = '00'"
@@ -63,9 +59,9 @@ class Backlog(Jobs):
         return list(starmap(JobRow, found))
 
     def count_jobs(self) -> dict[int, int]:
-        each = [f"(SELECT count(*) FROM ({self._first(state)}) j)" for state in _COUNTED]
+        each = [f"(SELECT count(*) FROM ({self._first(state)}) j)" for state in FIRM_STATES]
         [firsts] = self.run(f"SELECT {', '.join(each)}", ())
-        counts = dict(zip(_COUNTED, firsts, strict=True))
+        counts = dict(zip(FIRM_STATES, firsts, strict=True))
         for state, count in counts.items():
             if count > _EXACT:
                 [(sampled,)] = self.run(f"SELECT count(*) FROM ({self._sample(state)}) j", ())

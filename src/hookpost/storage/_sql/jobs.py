@@ -8,6 +8,11 @@ from hookpost.storage._rows import JobRow, JobState, Line, Pair
 from hookpost.storage._sql.base import Sql, columns, replacing
 
 JOB = columns(JobRow)
+FIRM_STATES = (
+    *(JobState.READY, JobState.RUNNING, JobState.WAITING),
+    *(JobState.PARKED, JobState.HELD, JobState.SCHEDULED),
+)
+"""Every state but tentative. Only these are counted and listed."""
 _REPLACING = replacing(
     JobRow,
     but=("tenant", "webhook_id", "event_id", "size", "lane", "order_key", "seq", "replay_of"),

@@ -6,14 +6,11 @@ from typing import Any
 
 from hookpost.storage._rows import EventMatch, JobRow, JobState, Lane, LogRow, Match, Span
 from hookpost.storage._sql.base import Sql, Where, columns, in_order
+from hookpost.storage._sql.jobs import FIRM_STATES, JOB
 
 # With up to so many events of a type or tag, it is quicker to sort all their rows than to pass
 # over the rows of the others.
 _FEW_EVENTS = 2000
-_LISTED_STATES = (
-    *(JobState.READY, JobState.RUNNING, JobState.WAITING),
-    *(JobState.PARKED, JobState.HELD, JobState.SCHEDULED),
-)
 
 
 class Listings(Sql):
@@ -47,13 +44,13 @@ class Listings(Sql):
             )
         elif match.webhook_id is not None:
             table, arms = self._indexed_jobs("next"), []
-            for state in _LISTED_STATES:
+            for state in FIRM_STATES:
                 arms += [f"state = {state} AND lane = {n}" for n in (Lane.URGENT, Lane.NORMAL)]
         elif match.events.tenant is not None:
             table, arms = self._indexed_jobs("tenant"), [listed]
         else:
             table, arms, id = "hookpost_jobs", [listed], "id"
-        rows = self._merged(columns(JobRow), table, arms, where, id, match, span)
+        rows = self._merged(JOB, table, arms, where, id, match, span)
         return list(starmap(JobRow, rows))
 
     def list_log(self, match: Match, status: str | None, span: Span) -> list[LogRow]:

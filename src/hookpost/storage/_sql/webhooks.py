@@ -43,6 +43,10 @@ class Webhooks(Sql):
         sql = "UPDATE hookpost_webhooks SET tenant = ? WHERE tenant = ? AND state = 'deleted'"
         self.run(sql, [nobody, tenant])
 
+    def lower_after_seq(self, last: int) -> None:
+        """Call it when the event numbers past `last` will be given out again."""
+        self.run("UPDATE hookpost_webhooks SET after_seq = ? WHERE after_seq > ?", [last, last])
+
     def subscribe(self, webhook: WebhookRow, patterns: Collection[str], revision: int) -> None:
         self.run("DELETE FROM hookpost_subscriptions WHERE webhook_id = ?", [webhook.id])
         self.for_each(

@@ -48,7 +48,7 @@ class SQLiteTransaction(SqlTransaction):
         count = super().delete_events(ids, tags)
         # SQLite gives out the highest numbers again once they are free.
         if (last := self.last_seq()) < before:
-            self.run("UPDATE hookpost_webhooks SET after_seq = ? WHERE after_seq > ?", [last, last])
+            self.lower_after_seq(last)
         return count
 
 

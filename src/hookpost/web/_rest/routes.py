@@ -1,19 +1,17 @@
 """The REST routes."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Path, Query, Request, Response
 
-from hookpost import InvalidInputError, Webhook, WebhookDelivery
+from hookpost import InvalidInputError
 from hookpost._values import ids
 from hookpost.web import _reading
 from hookpost.web._handlers import BlockingRoute, Caller, mount_path
 from hookpost.web._rest import catalogue, inputs, outputs
 from hookpost.web._rest.outputs import json
 
-R = TypeVar("R", Webhook, WebhookDelivery)
 DeliveryId = Annotated[str, Path(alias="deliveryId")]
 
 
@@ -35,15 +33,6 @@ lists = APIRouter(route_class=BlockingRoute, dependencies=[Depends(_no_repeats)]
 routes = APIRouter(route_class=BlockingRoute, dependencies=[Depends(_no_query)], responses=_ERRORS)
 
 
-def _page(
-    listing: Callable[..., Iterator[R]], filters: inputs.Paging, *arguments: str
-) -> tuple[list[R], str | None]:
-    # One record more than fits tells whether another page follows.
-    found = list(listing(*arguments, **filters.given() | {"limit": filters.limit + 1}))
-    data = found[: filters.limit]
-    return data, str(data[-1].id) if len(found) > len(data) else None
-
-
 @lists.get("/openapi.json", include_in_schema=False)
 def openapi(caller: Caller) -> Response:
     document = caller.request.app.openapi() | {
@@ -56,8 +45,9 @@ def openapi(caller: Caller) -> Response:
 @lists.get("/webhooks", response_model=outputs.WebhookList)
 def list_webhooks(caller: Caller, filters: Annotated[inputs.WebhookFilters, Query()]) -> Response:
     """Newest first."""
-    webhooks, next = _page(caller.hooks.webhooks, filters)
-    return json({"data": [outputs.webhook(caller.access, one) for one in webhooks], "next": next})
+    page = caller.hooks.webhook_page(**filters.given())
+    webhooks = [outputs.webhook(caller.access, one) for one in page.data]
+    return json({"data": webhooks, "next": page.next})
 
 
 @routes.post("/webhooks", response_model=outputs.CreatedWebhook, status_code=201)
@@ -112,7 +102,11 @@ def list_deliveries(
     caller: Caller, id: str, filters: Annotated[inputs.DeliveryFilters, Query()]
 ) -> Response:
     """Newest first."""
-    rows, next = _page(caller.hooks.deliveries, filters, ids.parse(id, "id"))
+    # One row more than fits tells whether another page follows.
+    arguments: dict[str, Any] = filters.given() | {"limit": filters.limit + 1}
+    found = list(caller.hooks.deliveries(ids.parse(id, "id"), **arguments))
+    rows = found[: filters.limit]
+    next = str(rows[-1].id) if len(found) > len(rows) else None
     # A deleted webhook's log stays readable. One with no log at all must exist.
     if not rows and not caller.hooks.recent_statuses(id, limit=1):
         caller.hooks.get_webhook(id)
