@@ -75,7 +75,8 @@ def test_each_send_to_a_hanging_receiver_returns_within_about_one_timeout(live, 
         # One after another they would take 15 seconds.
         assert not wait(sends, timeout=5).not_done
     assert [len(send.result()) for send in sends] == [1] * 30
-    assert hooks.stats().backlog + hooks.stats().in_flight == 30
+    stats = hooks.stats()
+    assert stats.backlog + stats.in_flight == 30
 
 
 def test_cancelled_asend_calls_leave_no_thread_each(dispatcher):
