@@ -7,9 +7,8 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from tests.support import postgres as postgres_server
 from tests.support.hooks import LOOPBACK
-from tests.support.processes import missing, output, running
+from tests.support.processes import output, running
 
 PROJECT = Path(__file__).with_name("project")
 
@@ -56,15 +55,6 @@ class Shop:
         """Run code outside any test, as the live site would."""
         first = Path(PROJECT, "shop/live.py").read_text()
         return output(sys.executable, "-c", first + textwrap.dedent(code), **self.options)
-
-
-@pytest.fixture(scope="package")
-def postgres():
-    """Cloning and flushing databases is mostly waiting for the disk, so this one never syncs."""
-    if not postgres_server.find_programs():
-        missing("PostgreSQL")
-    with postgres_server.cluster(fsync="off") as cluster:
-        yield cluster
 
 
 @pytest.fixture

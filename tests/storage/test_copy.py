@@ -1,5 +1,4 @@
 import contextlib
-import sqlite3
 import threading
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
@@ -8,7 +7,6 @@ from itertools import count
 from types import SimpleNamespace
 
 import httpx
-import psycopg
 import pytest
 from cryptography.fernet import Fernet
 
@@ -27,6 +25,7 @@ from hookpost.storage._borrowed import tables_on
 from hookpost.storage._hosts import adapt
 from hookpost.storage._migrations import TABLES
 from hookpost.testing import FakeClock
+from tests.support import databases
 from tests.support.gate import Gate
 from tests.support.hooks import URL, history, keys, open_storage, sent
 from tests.support.processes import python, until
@@ -68,9 +67,7 @@ def move(request, place, dispatcher, clock, receiver):
 
 
 def connect(address):
-    if "://" in address:
-        return contextlib.closing(psycopg.connect(address))
-    return contextlib.closing(sqlite3.connect(address))
+    return contextlib.closing(databases.connect(address))
 
 
 def contents(storage):
