@@ -45,7 +45,6 @@ def test_no_commit_is_lost_when_uwsgi_daemonizes_after_loading(database, tmp_pat
             "PYTHONPATH": os.pathsep.join([str(ROOT), *packages]),
         },
     )
-    pid = int(until(lambda: pid_file.exists() and pid_file.read_text()))
     try:
         for count in range(1, 6):
             assert ask(f"http://127.0.0.1:{port}", "publish") == "done"
@@ -54,7 +53,8 @@ def test_no_commit_is_lost_when_uwsgi_daemonizes_after_loading(database, tmp_pat
                 (count,)
             ]
     finally:
-        os.kill(pid, signal.SIGKILL)
+        # Until the daemon serves, the file may still name the process that it was forked from.
+        os.kill(int(pid_file.read_text()), signal.SIGKILL)
         until(lambda: not listening(port))
 
 
