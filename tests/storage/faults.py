@@ -7,6 +7,7 @@ import contextlib
 from collections import defaultdict
 from functools import partial
 
+import pytest
 from msgspec.structs import replace
 
 from hookpost.storage import DELETED, JobState, Lock, Storage, Transaction
@@ -71,13 +72,15 @@ def gives(change):
 def sql(old, new):
     """The method's statements are changed."""
 
+    def run_changed(run, text, params):
+        return run(text.replace(old, new), params)
+
     def fault(real, *arguments, **options):
-        tx, run = real.__self__, real.__self__.run
-        tx.run = lambda text, params: run(text.replace(old, new), params)
-        try:
+        tx = real.__self__
+        with pytest.MonkeyPatch.context() as patch:
+            for name in {"run", "run_often"}.intersection(dir(tx)):
+                patch.setattr(tx, name, partial(run_changed, getattr(tx, name)))
             return real(*arguments, **options)
-        finally:
-            tx.run = run
 
     return fault
 

@@ -128,6 +128,40 @@ def test_a_crash_and_restart_loses_nothing(dispatcher, postgres, caplog):
     assert PASSWORD not in caplog.text
 
 
+@pytest.mark.parametrize("kind", ["plain", "ordered", "paused", "with a callback"])
+def test_a_burst_costs_no_more_for_statistics_taken_while_the_queue_was_empty(
+    dispatcher, postgres_url, receiver, kind
+):
+    options = {"on_delivery": lambda delivery: None} if kind == "with a callback" else {}
+    hooks = dispatcher(PostgresStorage(postgres_url), transport=receiver, **options)
+    webhook, _ = hooks.create_webhook(URL)
+    with psycopg.connect(postgres_url, autocommit=True) as admin:
+        hooks.send("a", 0)
+        for table in ("hookpost_jobs", "hookpost_calls"):
+            admin.execute(f"ALTER TABLE {table} SET (autovacuum_enabled = off)")
+        until(lambda: not admin.execute("SELECT 1 FROM hookpost_calls").fetchone())
+        admin.execute("VACUUM ANALYZE")
+        hooks.send("a", 0)
+
+        burst = 3000
+        keys = [n % 300 + 1 if kind == "ordered" else None for n in range(burst)]
+        hooks.publish_many(NewEvent("a", 1, order_key=key) for key in keys)
+        if kind == "paused":
+            hooks.update_webhook(webhook.id, state="paused")
+            hooks.drain()
+            hooks.update_webhook(webhook.id, state="active")
+        assert hooks.drain() == burst
+        hooks.close()
+
+        # A session hands in its counts as it ends.
+        others = "pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
+        until(lambda: not admin.execute(f"SELECT 1 FROM {others}").fetchone())
+        [(rows_read,)] = admin.execute(
+            "SELECT max(idx_tup_fetch + seq_tup_read) FROM pg_stat_user_tables"
+        )
+    assert burst < rows_read < 15 * burst
+
+
 @pytest.fixture
 def bouncer_url(postgres, postgres_url):
     port, name = free_port(), postgres_url.rpartition("/")[2]

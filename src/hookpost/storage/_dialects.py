@@ -16,6 +16,10 @@ class Dialect(NamedTuple):
     churning: str
     use_index: str
     """What makes a query use the index named by `{}`, where the planner needs telling."""
+    among: str
+    """The test that a value is one of those that the query `{}` gives."""
+    keyed_rows: str
+    """The rows of `{table}` that meet `{condition}`, for the keys that `{{}}` stands for."""
     wait_for_lock: str
     skip_locked: str
     each_pattern: str
@@ -38,6 +42,8 @@ SQLITE = Dialect(
     clustered="WITHOUT ROWID",
     churning="",
     use_index="INDEXED BY {}",
+    among="IN ({})",
+    keyed_rows="(VALUES {{}}) v CROSS JOIN {table} WHERE {condition}",
     wait_for_lock="",
     skip_locked="",
     each_pattern="json_each(w.patterns) p",
@@ -62,7 +68,11 @@ POSTGRESQL = Dialect(
         "vacuum_index_cleanup = on, vacuum_truncate = off)"
     ),
     use_index="",
-    wait_for_lock="ORDER BY id FOR UPDATE",
+    # These two make the planner seek each key. Given a join, it would read the whole of a table
+    # that was nearly empty when its statistics were taken, as a queue's mostly is.
+    among="= ANY (ARRAY({}))",
+    keyed_rows="(VALUES {{}}) v, LATERAL (SELECT * FROM {table} WHERE {condition} OFFSET 0) found",
+    wait_for_lock="FOR UPDATE",
     skip_locked="FOR UPDATE SKIP LOCKED",
     each_pattern="json_array_elements_text(w.patterns::json) p",
     random_revision="floor(random() * 1099511627775)",

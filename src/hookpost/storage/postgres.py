@@ -98,16 +98,22 @@ class PostgresStorage:
 
     def _transact(self, mode: pool.Mode, work: Callable[[Transaction], T]) -> T:
         schema = self._schema()
-        return self._pools.get().transact(
-            mode, lambda run: work(PostgresTransaction(run, schema, setting=pool.SHORT_LOCK_WAIT))
-        )
+
+        def on(session: pool.Session) -> T:
+            tx = PostgresTransaction(
+                session.run, schema, run_prepared=session.run_prepared, setting=pool.SHORT_LOCK_WAIT
+            )
+            return work(tx)
+
+        return self._pools.get().transact(mode, on)
 
     def _schema(self) -> str:
         if self._checked_schema is None:
             self._checked_schema = self._pools.get().transact(pool.READ, self._open_schema)
         return self._checked_schema
 
-    def _open_schema(self, run: Run, *, migrate: bool = False) -> str:
+    def _open_schema(self, session: pool.Session, *, migrate: bool = False) -> str:
+        run = session.run
         schema = self._given_schema or schemas.find(run)
         if migrate:
             schemas.migrate(run, schema)

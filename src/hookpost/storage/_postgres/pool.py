@@ -4,6 +4,7 @@ import math
 import threading
 import time
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple, Self, TypeVar
 
 import psycopg
@@ -15,7 +16,6 @@ from hookpost.errors import StorageError
 from hookpost.storage._causes import explained
 from hookpost.storage._postgres.conninfo import CONNECT_SECONDS
 from hookpost.storage._postgres.settings import BEGIN_READ, BEGIN_WRITE, PLANNER
-from hookpost.storage._protocol import Run
 from hookpost.storage._sql.marks import with_marks
 
 T = TypeVar("T")
@@ -51,8 +51,30 @@ AUTOCOMMIT = Mode(None)
 MIGRATE = Mode(BEGIN_WRITE, math.inf)
 
 
+class Session:
+    """A connection, for as long as one piece of work has it."""
+
+    def __init__(self, connection: "_Connection") -> None:
+        self._cursor = psycopg.RawCursor(connection)
+        self._is_direct = connection.is_direct
+
+    def run(self, sql: str, params: Sequence[Any], *, prepare: bool = False) -> list[Any]:
+        cursor = self._cursor
+        cursor.execute(with_marks(sql, "numeric_dollar"), params or None, prepare=prepare)
+        return cursor.fetchall() if cursor.pgresult and cursor.pgresult.nfields else []
+
+    def run_prepared(self, sql: str, params: Sequence[Any]) -> list[Any]:
+        # A prepared statement outlives the transaction, after which a pooler may swap the session.
+        return self.run(sql, params, prepare=self._is_direct)
+
+
 class _Connection(psycopg.Connection[Any]):
     answer_seconds: float = _ANSWER_SECONDS
+
+    @cached_property
+    def is_direct(self) -> bool:
+        """Whether no pooler is between. One greets its clients with a process id of its own."""
+        return self.execute("SELECT pg_backend_pid()").fetchone() == (self.info.backend_pid,)
 
     def wait(self, gen: PQGen[T], *args: Any, **kwargs: Any) -> T:
         return super().wait(self._bounded(gen), *args, **kwargs)
@@ -95,8 +117,7 @@ class Pool:
 
         self._pool = ConnectionPool(
             connection_class=Connection,
-            # Prepared statements would outlive the transaction, and a pooler may swap the session.
-            kwargs={**options, "autocommit": True, "prepare_threshold": None},
+            kwargs={**options, "autocommit": True},
             min_size=0,
             max_size=_MAX_CONNECTIONS,
             max_idle=60,
@@ -112,7 +133,7 @@ class Pool:
             reraise=True,
         )
 
-    def transact(self, mode: Mode, work: Callable[[Run], T]) -> T:
+    def transact(self, mode: Mode, work: Callable[[Session], T]) -> T:
         try:
             try:
                 return self._on_a_live_connection(mode, work)
@@ -129,11 +150,11 @@ class Pool:
     def close(self) -> None:
         self._pool.close()
 
-    def _as_waiter(self, mode: Mode, work: Callable[[Run], T]) -> T:
+    def _as_waiter(self, mode: Mode, work: Callable[[Session], T]) -> T:
         with self._waiters:
             return self._on_a_live_connection(mode, work)
 
-    def _on_a_live_connection(self, mode: Mode, work: Callable[[Run], T]) -> T:
+    def _on_a_live_connection(self, mode: Mode, work: Callable[[Session], T]) -> T:
         """After a restart or a failover, every connection in the pool may be useless."""
         deadline = time.monotonic() + CONNECT_SECONDS
         for _ in range(_MAX_CONNECTIONS + 1):
@@ -144,22 +165,17 @@ class Pool:
                     raise
         return self._once(mode, work)
 
-    def _once(self, mode: Mode, work: Callable[[Run], T]) -> T:
+    def _once(self, mode: Mode, work: Callable[[Session], T]) -> T:
         if self._pool.closed:
             self._pool.open()
         connection = self._pool.getconn(CONNECT_SECONDS)
         connection.answer_seconds = mode.answer_seconds
-        cursor = psycopg.RawCursor(connection)
-
-        def run(sql: str, params: Sequence[Any]) -> list[Any]:
-            cursor.execute(with_marks(sql, "numeric_dollar"), params or None)
-            return cursor.fetchall() if cursor.pgresult and cursor.pgresult.nfields else []
-
         try:
             try:
+                session = Session(connection)
                 if mode.begin:
-                    cursor.execute(mode.begin)
-                result = work(run)
+                    session.run(mode.begin, ())
+                result = work(session)
             except psycopg.Error as error:
                 if isinstance(error, psycopg.errors.ReadOnlySqlTransaction):
                     connection.close()

@@ -96,6 +96,19 @@ class Sql:
             found += self.select(names, text, params) if names else self.run(text, params)
         return found
 
+    def for_keys(
+        self, sql: str, keys: Iterable[Sequence[str]], *first: object, names: str | None = None
+    ) -> list[Any]:
+        """`for_each` for a statement that seeks keys of text, with `among` or `keyed_rows`."""
+        return self.for_each(sql, keys, *first, names=names)
+
+    def among(self, query: str = "VALUES {}") -> str:
+        return self.dialect.among.format(query)
+
+    def keyed_rows(self, table: str, condition: str) -> str:
+        """In the condition, `column1` and so on are the parts of a key."""
+        return self.dialect.keyed_rows.format(table=table, condition=condition)
+
     def by_id(
         self, kind: type[R], table: str, ids: Collection[str], lock: Lock, **instead: str
     ) -> list[R]:
@@ -104,12 +117,10 @@ class Sql:
         locking = ""
         if lock is not Lock.NONE:
             locking = self.dialect.wait_for_lock if lock is Lock.WAIT else self.dialect.skip_locked
-        sql = (
-            f"SELECT {columns(kind, **instead)} FROM (VALUES {{}}) v CROSS JOIN {table} "
-            f"WHERE id = column1 {locking}"
-        )
+        rows = self.keyed_rows(table, "id = column1")
+        sql = f"SELECT {columns(kind, **instead)} FROM {rows} {locking}"
         # Everyone locks in the order of the ids, so nobody deadlocks.
-        return list(starmap(kind, self.for_each(sql, zip(sorted(set(ids))))))
+        return list(starmap(kind, self.for_keys(sql, zip(sorted(set(ids))))))
 
     def indexed(self, table: str, index: str) -> str:
         return f"{table} {self.dialect.use_index.format(index)}"

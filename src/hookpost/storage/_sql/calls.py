@@ -27,14 +27,14 @@ class Calls(Sql):
         return list(starmap(CallRow, found))
 
     def postpone_calls(self, ids: Collection[str], due_at: int, more_tries: int) -> None:
-        sql = "UPDATE hookpost_calls SET due_at = ?, tries = tries + ? WHERE id IN (VALUES {})"
-        self.for_each(sql, zip(ids), due_at, more_tries)
+        sql = f"UPDATE hookpost_calls SET due_at = ?, tries = tries + ? WHERE id {self.among()}"
+        self.for_keys(sql, zip(ids), due_at, more_tries)
 
     def delete_calls(self, ids: Collection[str]) -> None:
-        self.for_each("DELETE FROM hookpost_calls WHERE id IN (VALUES {})", zip(ids))
+        self.for_keys(f"DELETE FROM hookpost_calls WHERE id {self.among()}", zip(ids))
 
     def delete_calls_of_events(self, event_ids: Collection[str]) -> None:
-        self.for_each("DELETE FROM hookpost_calls WHERE event_id IN (VALUES {})", zip(event_ids))
+        self.for_keys(f"DELETE FROM hookpost_calls WHERE event_id {self.among()}", zip(event_ids))
 
     def delete_calls_of_tenant(self, tenant: str) -> None:
         self.run("DELETE FROM hookpost_calls WHERE tenant = ?", [tenant])

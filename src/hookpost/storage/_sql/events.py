@@ -75,9 +75,9 @@ class Events(Sql):
         return [id for (id,) in self.select("id", rest, [tenant, start, end])]
 
     def cancel_events(self, ids: Collection[str], now: int) -> None:
-        self.for_each(
+        self.for_keys(
             "UPDATE hookpost_events SET cancelled_at = ? "
-            "WHERE id IN (VALUES {}) AND cancelled_at IS NULL",
+            f"WHERE id {self.among()} AND cancelled_at IS NULL",
             zip(sorted(ids)),
             now,
         )
@@ -93,23 +93,21 @@ class Events(Sql):
         return list(map(tuple, rows))
 
     def delete_events(self, ids: Collection[str], tags: Sequence[TagRow]) -> int:
-        self.for_each("DELETE FROM hookpost_log WHERE event_id IN (VALUES {})", zip(ids))
-        self.for_each("DELETE FROM hookpost_bodies WHERE event_id IN (VALUES {})", zip(ids))
+        self.for_keys(f"DELETE FROM hookpost_log WHERE event_id {self.among()}", zip(ids))
+        self.for_keys(f"DELETE FROM hookpost_bodies WHERE event_id {self.among()}", zip(ids))
         self.for_each(
             "DELETE FROM hookpost_tags WHERE (tenant, folded, event_id, tag) IN "
             "(SELECT * FROM (VALUES {}) v)",
             map(astuple, tags),
         )
-        sql = "DELETE FROM hookpost_events WHERE id IN (VALUES {}) RETURNING seq"
-        return len(self.for_each(sql, zip(ids)))
+        sql = f"DELETE FROM hookpost_events WHERE id {self.among()} RETURNING seq"
+        return len(self.for_keys(sql, zip(ids)))
 
     def add_bodies(self, rows: Sequence[BodyRow]) -> None:
         sql = f"INSERT INTO hookpost_bodies ({columns(BodyRow)}) VALUES {{}}"
         self.for_each(sql, map(astuple, rows))
 
     def bodies(self, keys: Collection[tuple[str, str]]) -> list[BodyRow]:
-        sql = (
-            f"SELECT {columns(BodyRow)} FROM (VALUES {{}}) v CROSS JOIN hookpost_bodies "
-            "WHERE event_id = column1 AND format_name = column2"
-        )
-        return list(starmap(BodyRow, self.for_each(sql, keys)))
+        rows = self.keyed_rows("hookpost_bodies", "event_id = column1 AND format_name = column2")
+        sql = f"SELECT {columns(BodyRow)} FROM {rows}"
+        return list(starmap(BodyRow, self.for_keys(sql, keys)))

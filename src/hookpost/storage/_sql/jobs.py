@@ -27,21 +27,23 @@ class Jobs(Sql):
         self.insert("hookpost_jobs", rows, _REPLACING)
 
     def move_jobs(self, webhook_id: str, source: int, target: int, limit: int) -> int:
+        some = f"SELECT id FROM hookpost_jobs WHERE state = {source} AND webhook_id = ? LIMIT ?"
         moved = self.run(
-            f"UPDATE hookpost_jobs SET state = {target} WHERE id IN (SELECT id FROM hookpost_jobs "
-            f"WHERE state = {source} AND webhook_id = ? LIMIT ?) RETURNING 1",
+            f"UPDATE hookpost_jobs SET state = {target} WHERE id {self.among(some)} RETURNING 1",
             [webhook_id, limit],
         )
         return len(moved)
 
     def delete_jobs(self, ids: Collection[str]) -> None:
-        self.for_each("DELETE FROM hookpost_jobs WHERE id IN (VALUES {})", zip(ids))
+        self.for_keys(f"DELETE FROM hookpost_jobs WHERE id {self.among()}", zip(ids))
 
     def drop_tentative(self, webhook_id: str, due_by: int, limit: int) -> int:
+        some = (
+            f"SELECT id FROM hookpost_jobs WHERE state = {JobState.TENTATIVE} "
+            "AND webhook_id = ? AND +due_at <= ? LIMIT ?"
+        )
         dropped = self.run(
-            "DELETE FROM hookpost_jobs WHERE id IN (SELECT id FROM hookpost_jobs WHERE "
-            f"state = {JobState.TENTATIVE} AND webhook_id = ? AND +due_at <= ? LIMIT ?) "
-            "RETURNING 1",
+            f"DELETE FROM hookpost_jobs WHERE id {self.among(some)} RETURNING 1",
             [webhook_id, due_by, limit],
         )
         return len(dropped)
@@ -49,39 +51,37 @@ class Jobs(Sql):
     def finish_jobs(self, ids: Collection[str]) -> set[str]:
         sql = (
             f"DELETE FROM hookpost_jobs WHERE +state = {JobState.RUNNING} "
-            "AND id IN (VALUES {}) RETURNING id"
+            f"AND id {self.among()} RETURNING id"
         )
-        return {id for (id,) in self.for_each(sql, zip(ids))}
+        return {id for (id,) in self.for_keys(sql, zip(ids))}
 
-    def _jobs(self, rest: str, keys: Iterable[Sequence[str]]) -> list[JobRow]:
-        return list(starmap(JobRow, self.for_each(rest, keys, names=JOB)))
+    def _jobs(self, condition: str, keys: Iterable[Sequence[str]]) -> list[JobRow]:
+        rest = f"FROM {self.keyed_rows('hookpost_jobs', condition)}"
+        return list(starmap(JobRow, self.for_keys(rest, keys, names=JOB)))
 
     def jobs(self, ids: Collection[str]) -> list[JobRow]:
-        return self._jobs("FROM hookpost_jobs WHERE id IN (VALUES {})", zip(ids))
+        return self._jobs("id = column1", zip(set(ids)))
 
     def jobs_of(self, pairs: Collection[Pair]) -> list[JobRow]:
-        return self._jobs(
-            "FROM (VALUES {}) v CROSS JOIN hookpost_jobs "
-            "WHERE event_id = column1 AND webhook_id = column2",
-            pairs,
-        )
+        return self._jobs("event_id = column1 AND webhook_id = column2", pairs)
 
     def jobs_of_events(self, event_ids: Collection[str]) -> list[JobRow]:
-        return self._jobs("FROM hookpost_jobs WHERE event_id IN (VALUES {})", zip(event_ids))
+        return self._jobs("event_id = column1", zip(set(event_ids)))
 
     def line_heads(self, lines: Collection[Line]) -> list[JobRow]:
         return self._jobs(
-            "FROM hookpost_jobs WHERE id IN (SELECT (SELECT id FROM hookpost_jobs WHERE "
-            "webhook_id = column1 AND order_key = column2 ORDER BY seq LIMIT 1) "
-            "FROM (VALUES {}) v)",
-            lines,
+            "id = (SELECT id FROM hookpost_jobs "
+            "WHERE webhook_id = column1 AND order_key = column2 ORDER BY seq LIMIT 1)",
+            set(lines),
         )
 
     def park(self, line: Line, seq: int, limit: int) -> None:
+        some = (
+            "SELECT id FROM hookpost_jobs WHERE webhook_id = ? AND order_key = ? AND seq >= ? "
+            "ORDER BY seq LIMIT ?"
+        )
         self.run(
             f"UPDATE hookpost_jobs SET state = {JobState.PARKED} "
-            f"WHERE +state IN ({JobState.READY}, {JobState.HELD}) AND id IN (SELECT id FROM "
-            "hookpost_jobs WHERE webhook_id = ? AND order_key = ? AND seq >= ? "
-            "ORDER BY seq LIMIT ?)",
+            f"WHERE +state IN ({JobState.READY}, {JobState.HELD}) AND id {self.among(some)}",
             [*line, seq, limit],
         )

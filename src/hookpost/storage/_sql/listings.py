@@ -101,7 +101,7 @@ class Listings(Sql):
         if match.event_id is None:
             sql = f"SELECT count(*) FROM ({events} LIMIT {_FEW_EVENTS}) some_events"
             if self.run(sql, of_events.params)[0][0] < _FEW_EVENTS:
-                where.add(f"event_id IN ({events})", *of_events.params)
+                where.add(f"event_id {self.among(events)}", *of_events.params)
                 return True
         if match.events.type is not None:
             is_of_type = f"SELECT {self.dialect.folded_type} = ? FROM hookpost_events e"

@@ -16,21 +16,19 @@ class Log(Sql):
         return self.by_id(LogRow, "hookpost_log", ids, Lock.NONE)
 
     def log_of(self, pairs: Collection[Pair]) -> list[LogRow]:
-        rest = (
-            f"FROM (SELECT {columns(LogRow, response_headers='NULL', response_body='NULL')} "
-            "FROM (VALUES {}) v CROSS JOIN hookpost_log "
-            "WHERE event_id = column1 AND webhook_id = column2) found"
-        )
-        return list(starmap(LogRow, self.for_each(rest, pairs, names=columns(LogRow))))
+        short = columns(LogRow, response_headers="NULL", response_body="NULL")
+        rows = self.keyed_rows("hookpost_log", "event_id = column1 AND webhook_id = column2")
+        rest = f"FROM (SELECT {short} FROM {rows}) shortened"
+        return list(starmap(LogRow, self.for_keys(rest, pairs, names=columns(LogRow))))
 
     def set_next_retry(
         self, ids: Collection[str], at: int | None, now: int, *, cut_short: bool = False
     ) -> None:
         sql = (
             "UPDATE hookpost_log SET next_retry_at = ?, updated_at = ?, cut_short = ? "
-            "WHERE id IN (VALUES {})"
+            f"WHERE id {self.among()}"
         )
-        self.for_each(sql, zip(ids), at, now, int(cut_short))
+        self.for_keys(sql, zip(ids), at, now, int(cut_short))
 
     def add_activity(self, rows: Sequence[ActivityRow]) -> None:
         self.insert(
