@@ -23,11 +23,22 @@ from tests.benchmarks.rig import (
 
 
 def drain_rate(
-    rig, backend, url, count, *, webhooks=7, size=1024, keys=0, asynchronous=False, **options
+    rig,
+    backend,
+    url,
+    count,
+    *,
+    webhooks=7,
+    size=1024,
+    keys=0,
+    tenant=None,
+    asynchronous=False,
+    **options,
 ):
     with closing(rig.hooks(backend, **options)) as hooks:
-        add_webhooks(hooks, url, webhooks)
-        queue_events(hooks, count, webhooks, size, keys)
+        owner = hooks if tenant is None else hooks.for_tenant(tenant)
+        add_webhooks(owner, url, webhooks)
+        queue_events(owner, count, webhooks, size, keys)
         return timed_drain(hooks, count, asynchronous)
 
 
@@ -69,8 +80,9 @@ def shapes(rig):
 def slow(rig):
     for backend in ON_DISK:
         call = partial(drain_rate, rig, backend, f"{rig.http}/slow", 15_000, webhooks=250)
-        name = f"250 webhooks that take 100 ms, {backend}"
-        yield per_second(name, *rig.medians(call), 2500, "ideal")
+        of_the_host, of_a_tenant = rig.medians(call, partial(call, tenant="one"))
+        yield per_second(f"250 webhooks that take 100 ms, {backend}", of_the_host, 2500, "ideal")
+        yield per_second("The same, all of one tenant", of_a_tenant, 2500, "ideal")
 
 
 def postgres(rig):

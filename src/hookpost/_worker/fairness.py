@@ -3,7 +3,8 @@
 The next slot goes to the tenant that has fewest, and there to the webhook that has fewest. A slot
 cannot be taken back, so nobody may take the last ones: each stops at a multiple of what is still
 free. One tenant alone thus fills eleven twelfths of the slots, and the next one finds the rest.
-A tenant's busy webhooks likewise leave a ninth of its share to its others.
+A tenant's busy webhooks likewise leave a ninth of its share to its others. A host without tenants
+is like one tenant whose share is all the slots.
 
 Webhooks that are slow or failing also count together, whatever their tenants, and stop in the same
 way. Last, each webhook has a window, which grows while it answers and halves when it is overloaded.
@@ -33,6 +34,7 @@ class _Use:
     """Who has how many slots."""
 
     free: int
+    has_tenants: bool = True
     troubled: int = 0
     """The slots of all webhooks that are not in good standing."""
     of_standing: dict[Standing, int] = attrs.Factory(dict)
@@ -55,7 +57,7 @@ class _Use:
 
     def copy(self) -> "_Use":
         counts = self.of_tenant.copy(), self.of_webhook.copy(), self.busy_webhooks.copy()
-        return _Use(self.free, self.troubled, self.of_standing.copy(), *counts)
+        return _Use(self.free, self.has_tenants, self.troubled, self.of_standing.copy(), *counts)
 
     def has_room_for(self, standing: Standing) -> bool:
         return standing is Standing.GOOD or (
@@ -65,8 +67,10 @@ class _Use:
 
     def share_of_a_webhook(self, tenant: str) -> float:
         """A webhook of this tenant may take a slot while it has fewer than this."""
-        spare = _TENANT_MULTIPLE * self.free - self.of_tenant.get(tenant, 0)
-        left_to_tenant = spare / (_TENANT_MULTIPLE + 1)
+        left_to_tenant: float = self.free
+        if self.has_tenants:
+            spare = _TENANT_MULTIPLE * self.free - self.of_tenant.get(tenant, 0)
+            left_to_tenant = spare / (_TENANT_MULTIPLE + 1)
         return _WEBHOOK_MULTIPLE * left_to_tenant / self.busy_webhooks.get(tenant, 1)
 
 
@@ -76,8 +80,9 @@ class Slots:
         self._use = _Use(concurrency)
         self._windows: dict[str, int] = {}
 
-    def offer(self, roster: Roster) -> dict[str, int]:
+    def offer(self, roster: Roster, *, has_tenants: bool) -> dict[str, int]:
         """How many attempts each of the roster's webhooks may start."""
+        self._use.has_tenants = has_tenants
         use, offers = self._use.copy(), dict[str, int]()
         tenants = self._tenants(roster)
         queues: dict[Profile, _Queue] = {}

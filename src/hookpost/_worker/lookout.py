@@ -34,6 +34,8 @@ class Lookout:
     def __init__(self, database: Database) -> None:
         self._database = database
         self.roster = Roster()
+        self.may_have_tenants = True
+        """Whether the host has any. Only a busy worker asks, and the others assume so."""
         self._profiles: dict[str, Profile] = {}
         self._unknown: set[str] = set()
         self._resting: dict[str, int] = {}
@@ -111,6 +113,7 @@ class Lookout:
                 is_free and claiming.may_start(webhooks[job.webhook_id], 1, now)
             ):
                 awaited.append(job)
+        self.may_have_tenants = not (any_job and self.roster.profiles) or tx.has_tenants()
         overdue = [job for job in awaited if job.state == JobState.RUNNING and job.due_at <= now]
         if any_job:
             timed = self._timed_jobs(tx, now, _OVERDUE_BATCH + len(own))

@@ -108,7 +108,7 @@ class Scheduler:
             results=results,
             overdue=overdue,
             closing=self._closing,
-            offers=self._slots.offer(roster),
+            offers=self._slots.offer(roster, has_tenants=self.lookout.may_have_tenants),
             first=first,
             any_job=any_job,
             note_answer=note_is_old and any(result.reply.status for result in results),

@@ -78,6 +78,9 @@ class Transaction(Protocol):
     def count_webhooks(self, tenant: str) -> int:
         """Count those that are not deleted. Others who count them wait for this transaction."""
 
+    def has_tenants(self) -> bool:
+        """Whether any webhook that is not deleted has a tenant."""
+
     def disown_webhooks(self, tenant: str, nobody: str) -> None:
         """Give the tenant's deleted webhooks the tenant `nobody`."""
 

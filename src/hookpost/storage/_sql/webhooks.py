@@ -39,6 +39,11 @@ class Webhooks(Sql):
         [(count,)] = self.run(sql, [tenant])
         return int(count)
 
+    def has_tenants(self) -> bool:
+        sql = "SELECT max(tenant) FROM hookpost_webhooks WHERE state <> 'deleted'"
+        [(last,)] = self.run(sql, ())
+        return bool(last)
+
     def disown_webhooks(self, tenant: str, nobody: str) -> None:
         sql = "UPDATE hookpost_webhooks SET tenant = ? WHERE tenant = ? AND state = 'deleted'"
         self.run(sql, [nobody, tenant])

@@ -37,6 +37,17 @@ class WebhookChecks:
         write.add_webhook(webhook(9, tenant=""))
         assert [write.count_webhooks(tenant) for tenant in ("t", "", "T")] == [4, 1, 0]
 
+    def test_tenants_are_known_by_their_webhooks_that_are_not_deleted(
+        self, storage: Storage
+    ) -> None:
+        read, write = read_and_write(storage)
+        assert not read.has_tenants()
+        write.add_webhook(webhook(1, tenant=""))
+        write.add_webhook(webhook(2, state=DELETED))
+        assert not read.has_tenants()
+        write.add_webhook(webhook(3, state="disabled"))
+        assert read.has_tenants()
+
     def test_only_the_tenants_deleted_webhooks_are_disowned(self, storage: Storage) -> None:
         read, write = read_and_write(storage)
         gone, *kept = webhook(1, state=DELETED), webhook(2), webhook(3, tenant="u", state=DELETED)
