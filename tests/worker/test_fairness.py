@@ -154,18 +154,11 @@ def test_one_tenant_fills_four_fifths_of_the_slots(worker, gate, webhooks):
 def test_slots_are_kept_for_other_tenants_only_where_there_is_one(worker, gate, has_a_tenant):
     for n in range(300):
         worker.create_webhook(f"https://{n}.example.com", events="flood")
-    worker.publish("flood", "quick")
-    worker.drain()
     if has_a_tenant:
         worker.create_webhook("https://example.com", events="other", tenant="healthy")
-    worker.start()
-    time.sleep(0.2)
     worker.publish("flood", "hang")
-    in_flight = 230 if has_a_tenant else 250
-    gate.nth(in_flight - 1)
-    if has_a_tenant:
-        time.sleep(0.2)
-    assert len(gate.settled(worker, "hang")) == in_flight
+    worker.start()
+    assert len(gate.settled(worker, "hang")) == (230 if has_a_tenant else 250)
 
 
 @pytest.mark.parametrize("status", [429, 503])

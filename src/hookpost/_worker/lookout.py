@@ -113,7 +113,6 @@ class Lookout:
                 is_free and claiming.may_start(webhooks[job.webhook_id], 1, now)
             ):
                 awaited.append(job)
-        self.may_have_tenants = not (any_job and self.roster.profiles) or tx.has_tenants()
         overdue = [job for job in awaited if job.state == JobState.RUNNING and job.due_at <= now]
         if any_job:
             timed = self._timed_jobs(tx, now, _OVERDUE_BATCH + len(own))
@@ -121,6 +120,7 @@ class Lookout:
             has_news = self._walk(tx, now)
             is_behind = has_news or len(overdue) >= _OVERDUE_BATCH
             self._look_at = time.monotonic() + (0 if is_behind else self._poll_seconds())
+        self.may_have_tenants = not (any_job and self.roster.profiles) or tx.has_tenants()
         return Sight(overdue, awaited)
 
     def _timed_jobs(self, tx: Transaction, now: int, limit: int) -> list[JobRow]:
