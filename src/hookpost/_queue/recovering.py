@@ -23,6 +23,7 @@ from hookpost.storage import (
     Lane,
     Lock,
     LogRow,
+    ReceiptRow,
     Span,
     Transaction,
     WebhookRow,
@@ -62,16 +63,13 @@ class Recovery:
                 return self._count
             event = lookups.event(tx, event_id, content=True)
             is_owed = event.tenant == webhook.tenant and Candidate(event).is_for(webhook)
-            count = self._make_due([event_id] if is_owed else [], tx)
-            self._keep_count(tx, count, finished=True)
-            return count
+            return self._make_due([event_id] if is_owed else [], tx, finished=True)
 
         return self._database.write(work)
 
     def _begin(self, tx: Transaction) -> WebhookRow | None:
         """Return `None` if a call with the same key has finished."""
-        if self._receipt is not None:
-            receipt = receipts.take(tx, self._receipt, self._database.now())
+        if receipt := self._take_receipt(tx):
             self._count = int(receipt.result or 0)
             if receipt.finished:
                 return None
@@ -101,9 +99,9 @@ class Recovery:
                 yield event_ids
                 span = replace(span, after=event_ids[-1])
 
-    def _make_due(self, event_ids: list[str], tx: Transaction) -> int:
+    def _make_due(self, event_ids: list[str], tx: Transaction, *, finished: bool = False) -> int:
         """Return the count so far."""
-        count = self._count_so_far(tx)
+        receipt = self._take_receipt(tx)
         states.lock_open(tx, self._webhook_id)
         now = self._database.now()
         events = sorted(tx.events(event_ids, content=False, lock=Lock.WAIT), key=lambda e: e.id)
@@ -126,8 +124,7 @@ class Recovery:
                 due.append(replace(jobs[event.id][0], state=JobState.READY, due_at=now))
         tx.save_jobs([replace(job, format_name=self._formats.default.name) for job in due])
         tx.set_next_retry([job.id for job in due if job.lane == Lane.RETRY], now, now)
-        self._keep_count(tx, count + len(due), finished=False)
-        return count + len(due)
+        return self._add_to_count(tx, receipt, len(due), finished=finished)
 
     def _is_stuck(self, job: JobRow, event: EventRow, now: int) -> bool:
         """Whether it waits for a later time, or for a format that is no longer in use."""
@@ -137,8 +134,7 @@ class Recovery:
         return job.state != JobState.RUNNING and format_name not in self._formats.by_name
 
     def _finish(self, since: int, until: int | None, tx: Transaction) -> int:
-        count = self._count_so_far(tx)
-        self._keep_count(tx, count, finished=True)
+        count = self._add_to_count(tx, self._take_receipt(tx), 0, finished=True)
         for webhook in tx.webhooks([self._webhook_id], Lock.WAIT):
             missed_since = webhook.missed_since
             if missed_since is None or not states.is_open(webhook):
@@ -149,17 +145,21 @@ class Recovery:
                 tx.save_webhooks([replace(webhook, missed_since=left)])
         return count
 
-    def _count_so_far(self, tx: Transaction) -> int:
-        """Calls with one key that run side by side share the work, and so share the count."""
+    def _take_receipt(self, tx: Transaction) -> ReceiptRow | None:
         if self._receipt is None:
-            return self._count
-        return int(receipts.take(tx, self._receipt, self._database.now()).result or 0)
+            return None
+        return receipts.take(tx, self._receipt, self._database.now())
 
-    def _keep_count(self, tx: Transaction, count: int, *, finished: bool) -> None:
-        if self._receipt is not None:
-            receipt = receipts.take(tx, self._receipt, self._database.now())
-            done = int(finished or receipt.finished)
-            tx.save_receipt(replace(receipt, result=str(count), finished=done))
+    def _add_to_count(
+        self, tx: Transaction, receipt: ReceiptRow | None, more: int, *, finished: bool
+    ) -> int:
+        """Calls with one key that run side by side share the work, and so share the count."""
+        if receipt is None:
+            return self._count + more
+        count = int(receipt.result or 0) + more
+        done = int(finished or receipt.finished)
+        tx.save_receipt(replace(receipt, result=str(count), finished=done))
+        return count
 
 
 def _matching(webhook: WebhookRow, event_ids: list[str], tx: Transaction) -> list[str]:
