@@ -82,6 +82,22 @@ def test_a_receiver_that_the_proxy_cannot_reach_is_the_receivers_fault(live, ser
     assert row.error == f"connection: the proxy answered 503 for {url}"
 
 
+@pytest.mark.parametrize("secure_proxy", [False, True])
+def test_a_receiver_that_keeps_the_proxy_waiting_is_the_receivers_fault(
+    live, serve, serve_tls, ca_file, server, secure_proxy
+):
+    proxy, url = (serve_tls if secure_proxy else serve)(hang), server.url.replace("http", "https")
+    row = send(live(proxy=proxy.url, ca_file=ca_file, timeout=2), url)
+    assert row.error == f"timeout: {url} did not answer in time"
+
+
+def test_a_407_from_inside_a_tunnel_is_the_receivers_answer(live, serve, serve_tls, ca_file):
+    server = serve_tls(answer(407))
+    hooks = live(proxy=serve(tunnel_to(server)).url, ca_file=ca_file)
+    assert [send(hooks, server.url).response_status for _ in range(2)] == [407, 407]
+    assert server.connections == 1
+
+
 @pytest.mark.parametrize("scheme", ["http", "https"])
 def test_a_proxy_that_fails_is_the_senders_fault(live, serve, serve_tls, server, scheme):
     refusing = serve(answer(407, b"", b"Proxy-Authenticate: Basic")).url

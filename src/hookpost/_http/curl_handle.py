@@ -200,19 +200,29 @@ class Handle:
             code in _DROPPED and not self._head_lines and not self.curl.getinfo(pycurl.NUM_CONNECTS)
         )
 
-    def proxy_failure(self) -> Failure | None:
+    def proxy_failure(self, code: int) -> Failure | None:
         """What went wrong at the proxy, if anything did."""
         tunnel_status = self.curl.getinfo(pycurl.HTTP_CONNECTCODE)
-        if tunnel_status in (401, 407) or (self.exchange.status == 407 and not tunnel_status):
+        # Whatever comes through a tunnel is the receiver's own answer.
+        has_tunnel = self._route is not None and self._route.is_tls
+        if tunnel_status in (401, 407) or (self.exchange.status == 407 and not has_tunnel):
             return failures.of_sender("the sender's proxy refused its login; check proxy")
         if self.exchange.status is not None:
             return None
         if tunnel_status >= 300:
             origin = self.exchange.target.origin
             return Failure("connection", f"the proxy answered {tunnel_status} for {origin}")
-        if not tunnel_status and not self.curl.getinfo(pycurl.REQUEST_SIZE):
-            return failures.of_sender("the sender's proxy could not be reached; check proxy")
-        return None
+        if tunnel_status or self.curl.getinfo(pycurl.REQUEST_SIZE):
+            return None
+        if code == pycurl.E_OPERATION_TIMEDOUT and self._has_reached_proxy():
+            # A proxy does not answer CONNECT while the receiver keeps it waiting.
+            return None
+        return failures.of_sender("the sender's proxy could not be reached; check proxy")
+
+    def _has_reached_proxy(self) -> bool:
+        """The check of a proxy's certificate reads as failed until the handshake has ended."""
+        getinfo = self.curl.getinfo
+        return bool(getinfo(pycurl.NUM_CONNECTS)) and not getinfo(pycurl.PROXY_SSL_VERIFYRESULT)
 
     def failure(self, code: int, message: str) -> Failure:
         """Why a transfer ended with no complete head."""

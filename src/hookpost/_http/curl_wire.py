@@ -138,7 +138,7 @@ class CurlWire:
         exchange = handle.exchange
         handle.read_head()
         exchange.complete = code == pycurl.E_OK
-        if self._options.proxy and (failure := handle.proxy_failure()):
+        if self._options.proxy and (failure := handle.proxy_failure(code)):
             exchange.status, exchange.failure = None, failure
         elif exchange.status is None:
             exchange.failure = handle.failure(code, message)
