@@ -219,6 +219,12 @@ def test_an_echoed_token_or_secret_is_redacted(live, serve, issuer):
     assert row.response_headers["x-echo"] == "Bearer [REDACTED]"
 
 
+def test_a_token_that_is_echoed_with_escapes_is_redacted(live, serve):
+    endpoint = serve(token("a-long/access/token"))
+    server = serve(answer(401, rb'{"bad":"a-long\/access\/token"}'))
+    assert send(live(), server.url, auth=login_at(endpoint)).response_body == '{"bad":"[REDACTED]"}'
+
+
 def test_the_token_endpoint_gets_none_of_the_webhooks_headers(live, server, serve):
     endpoint = serve(token())
     send(live(), server.url, auth=login_at(endpoint), headers={"X-Key": "for the receiver"})

@@ -52,6 +52,27 @@ def test_echoed_secrets_and_cookies_are_redacted(hooks, receiver, secret):
     assert row.request_headers["Authorization"] == "Basic [REDACTED]"
 
 
+@pytest.mark.parametrize(
+    "echo",
+    [
+        r"abcd/efgh+ijkl\"mn&op==",
+        r"abcd\/efgh+ijkl\"mn&op==",
+        r"abcd/efgh+ijkl\"mn\u0026op==",
+        r"abcd/efgh+ijkl\"mn\u0026op\u003d\u003d",
+        r"abcd/efgh\u002Bijkl\u0022mn\u0026op==",
+        "abcd%2Fefgh%2Bijkl%22mn%26op%3D%3D",
+        "abcd/efgh+ijkl&quot;mn&amp;op==",
+    ],
+    ids=["JSON", "PHP", "Go", "Gson", ".NET", "URL", "HTML"],
+)
+def test_a_secret_that_is_echoed_with_escapes_is_redacted(dispatcher, receiver, echo):
+    hooks = dispatcher(transport=receiver)
+    hooks.create_webhook("https://example.com/", headers={"X-Key": 'abcd/efgh+ijkl"mn&op=='})
+    row = respond(hooks, receiver, f"bad key {echo}".encode(), [("X-Echo", echo)])
+    assert row.response_body == "bad key [REDACTED]"
+    assert row.response_headers == {"x-echo": "[REDACTED]"}
+
+
 def test_one_huge_header_does_not_push_out_the_others(hooks, receiver, secret):
     row = respond(hooks, receiver, headers=[("Big", "x" * 5000), ("A", "1"), ("a", "2")])
     assert row.response_headers == {"a": "1, 2"}

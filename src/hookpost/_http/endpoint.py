@@ -5,6 +5,7 @@ from urllib.parse import unquote
 import attrs
 import httpx
 
+from hookpost._http import spellings
 from hookpost._http.target import Target
 from hookpost._values.checks import REDACTED
 from hookpost._webhooks import headers, urls
@@ -45,9 +46,10 @@ class Endpoint:
         if secret_path:
             texts |= _secrets_in_path(target.url)
         secrets = tuple(
-            text.encode(errors="surrogateescape")
+            spelling
             for text in texts
             if len(text) >= _SHORTEST_REDACTED
+            for spelling in spellings.of(text)
         )
         return cls(target, credentials, shown, secrets, max(map(len, secrets), default=0))
 

@@ -106,7 +106,7 @@ class Sender:
         if token:
             attempt.token = token
             headers = headers | {"Authorization": f"Bearer {token.value}"}
-            enough += len(token.value)
+            enough += max(map(len, token.secrets))
         self._begin(attempt, Exchange(request.endpoint.target, headers, request.body, enough))
 
     def _begin(self, attempt: _Attempt, exchange: Exchange) -> None:
@@ -162,7 +162,7 @@ class Sender:
     def _captured(self, attempt: _Attempt, exchange: Exchange) -> Reply:
         secrets = attempt.request.endpoint.secrets
         if attempt.token:
-            secrets += (attempt.token.value.encode(),)
+            secrets += attempt.token.secrets
         fields = capture.fields(exchange.answer_headers, secrets)
         headers, headers_cut = capture.headers(fields, self._options.max_header_bytes)
         body, body_cut = capture.body(exchange, fields, secrets, self._options.max_body_bytes)

@@ -7,6 +7,7 @@ import time
 from typing import Any, NamedTuple
 from urllib.parse import quote, urlencode
 
+from hookpost._http import spellings
 from hookpost._http.exchange import Exchange
 from hookpost._http.failures import Failure
 from hookpost._http.target import Target
@@ -37,6 +38,8 @@ class Token(NamedTuple):
     """The login that it was given for."""
     value: str
     renew_at: float
+    secrets: tuple[bytes, ...]
+    """What to redact if the receiver echoes it."""
 
 
 class Tokens:
@@ -95,9 +98,8 @@ def read(auth: OAuth2, exchange: Exchange) -> Token | Failure:
     if not isinstance(value, str) or not _TOKEN.fullmatch(value):
         return Failure("auth", f"{answered} with no usable access_token")
     lifetime = _lifetime(answer)
-    return Token(
-        auth, value, time.monotonic() + lifetime - min(lifetime / 10, _RENEW_EARLY_SECONDS)
-    )
+    renew_at = time.monotonic() + lifetime - min(lifetime / 10, _RENEW_EARLY_SECONDS)
+    return Token(auth, value, renew_at, tuple(spellings.of(value)))
 
 
 def _json_object(body: bytes) -> dict[str, Any]:
