@@ -267,11 +267,12 @@ def test_a_standard_dataclass_that_extends_a_pydantic_one_keeps_its_exclusions(s
     assert sent(extended(17, "hash")) == {"orderId": 17, "note": "new"}
 
 
-def test_an_object_that_raises_as_it_is_read_is_refused_with_the_cause(sent):
+@pytest.mark.parametrize("error", [KeyError, TypeError])
+def test_an_object_that_raises_as_it_is_read_is_refused_with_the_cause(sent, error):
     class Broken(pydantic.BaseModel):
         @pydantic.computed_field
         def total(self) -> int:
-            raise KeyError("price")
+            raise error("price")
 
     with pytest.raises(InvalidInputError, match=r"^data .*price"):
         sent(Broken())

@@ -56,15 +56,16 @@ def _encode_any(value: object, field: str, limit: int) -> bytes:
     try:
         converted = converter.convert(value, depth=0)
         converter.check_room()
-        return orjson.dumps(converted)
     except NoRoomError:
         raise
-    except orjson.JSONEncodeError:
-        # Bad text is the only fault that is left in converted data.
-        raise InvalidInputError(field, "holds a lone surrogate, which JSON cannot carry") from None
     except Exception as error:
         # Reading an object runs the host's code, such as a property, which may raise anything.
         raise InvalidInputError(field, f"cannot be sent as JSON: {error}") from error
+    try:
+        return orjson.dumps(converted)
+    except orjson.JSONEncodeError:
+        # Bad text is the only fault that is left in converted data.
+        raise InvalidInputError(field, "holds a lone surrogate, which JSON cannot carry") from None
 
 
 class _Converter:
