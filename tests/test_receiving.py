@@ -93,13 +93,16 @@ def test_a_signed_body_that_is_not_the_envelope_is_malformed(body):
 
 
 @every_format
-@given(data=st.data())
-def test_a_stranger_gets_only_verification_errors(format, data):
+def test_a_stranger_gets_only_verification_errors(format):
     body, headers = signed_request("a", 1, SECRET, format=format)
     anything = st.text(st.characters(exclude_categories=())) | st.binary()
-    spoilt = {name: data.draw(anything | st.just(value)) for name, value in headers.items()}
-    with pytest.raises(VerificationError):
-        receive(body + b" ", spoilt, SECRET, format=format)
+
+    @given(st.fixed_dictionaries({name: anything | st.just(one) for name, one in headers.items()}))
+    def refused(spoilt):
+        with pytest.raises(VerificationError):
+            receive(body + b" ", spoilt, SECRET, format=format)
+
+    refused()
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,15 @@ def send(hooks, url, **options):
     """One attempt at a new webhook, which has a tenant to itself."""
     tenant = len(list(hooks.webhooks()))
     hooks.create_webhook(url, tenant=tenant, **options)
-    return hooks.send("a", 1, tenant=tenant)[0]
+    return finished(hooks, hooks.send("a", 1, tenant=tenant))[0]
+
+
+def finished(hooks, rows):
+    """On a busy machine, `send` may return just before an attempt that timed out is recorded."""
+    if all(row.status != "pending" for row in rows):
+        return rows
+    hooks.drain()
+    return [hooks.get_delivery(row.id) for row in rows]
 
 
 def issued(authority, name="sender.test", **options):
@@ -43,6 +51,14 @@ def serve_tls(serve, authority):
         return serve(reply, tls=context)
 
     return serve_tls
+
+
+@pytest.fixture
+def closed_url():
+    """The port stays bound, so that no other test's server can take it."""
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{unused.getsockname()[1]}"
 
 
 @pytest.fixture

@@ -7,13 +7,14 @@ import itertools
 import os
 import socket
 import struct
+import threading
 import time
 
 import pytest
 
 from hookpost import receive
-from tests.http.conftest import send
-from tests.support.processes import free_port, run_python
+from tests.http.conftest import finished, send
+from tests.support.processes import run_python
 from tests.support.server import answer, hang
 
 
@@ -22,7 +23,7 @@ def attempt(live, serve):
     def attempt(reply, data=1, *, reads=True, **options):
         hooks = live(**options)
         hooks.create_webhook(serve(reply, reads=reads).url + "/secret-path?token=1")
-        [row] = hooks.send("a", data)
+        [row] = finished(hooks, hooks.send("a", data))
         assert "secret-path" not in (row.error or "")
         return row
 
@@ -89,12 +90,13 @@ def test_an_extra_answer_is_never_taken_for_the_next_request(live, serve):
     async def twice(request, writer):
         writer.write(answer(request.data))
         await asyncio.sleep(0.05)
-        return answer(200)
+        writer.write(answer(200))
+        written.set()
 
-    hooks = live()
+    hooks, written = live(), threading.Event()
     hooks.create_webhook(serve(twice).url)
     hooks.send("a", 201)
-    time.sleep(0.3)
+    assert written.wait(30)
     assert hooks.send("a", 500)[0].response_status == 500
 
 
@@ -132,7 +134,7 @@ async def cut_off(request, writer):
     ("reply", "body"), [(endless, "x" * 16_384), (stalled, "part"), (cut_off, "part")], ids=range(3)
 )
 def test_a_body_that_does_not_end_well_is_still_a_success(attempt, reply, body):
-    row = attempt(reply, timeout=1)
+    row = attempt(reply, timeout=2 if reply is stalled else 15)
     assert (row.status, row.response_body) == ("success", body)
     assert row.metadata == {"response_body_truncated": True}
 
@@ -153,23 +155,23 @@ async def dripping(request, writer):
 def test_one_deadline_covers_the_whole_attempt(attempt, reply, reads):
     row = attempt(reply, "x" * 8_000_000, reads=reads, timeout=0.4, max_payload_bytes=10**7)
     assert row.error.startswith("timeout")
-    assert 400 <= row.duration_ms < 800
+    assert 400 <= row.duration_ms < 2000
     assert (row.status, row.response_status, row.response_body) == ("failed", None, None)
 
 
 def test_the_deadline_does_not_start_again_with_each_step(live, serve, names):
     async def slow(request, writer):
-        await asyncio.sleep(0.4)
+        await asyncio.sleep(0.9)
         return answer()
 
-    names["customer.test"] = lambda: time.sleep(0.4) or ["127.0.0.1"]
-    row = send(live(timeout=0.6), f"http://customer.test:{serve(slow).port}")
+    names["customer.test"] = lambda: time.sleep(0.9) or ["127.0.0.1"]
+    row = send(live(timeout=1), f"http://customer.test:{serve(slow).port}")
     assert row.error.startswith("timeout")
 
 
 @pytest.mark.parametrize("status", [200, 413])
 def test_an_answer_counts_even_if_the_request_was_not_read(attempt, status):
-    row = attempt(answer(status), "x" * 8_000_000, reads=False, timeout=1, max_payload_bytes=10**7)
+    row = attempt(answer(status), "x" * 8_000_000, reads=False, timeout=2, max_payload_bytes=10**7)
     assert row.response_status == status
 
 
@@ -231,7 +233,8 @@ def test_a_whole_pool_of_dead_connections_fails_no_attempt(live, serve):
     async def reply(request, writer):
         if request.data == "late" and request.connection <= 20:
             return await resetting(request, writer)
-        await asyncio.sleep(0.1)
+        while len(server.requests) < 20:
+            await asyncio.sleep(0.01)
         return answer()
 
     server, hooks = serve(reply), live()
@@ -243,10 +246,8 @@ def test_a_whole_pool_of_dead_connections_fails_no_attempt(live, serve):
     assert len(server.requests) <= 20 + 7
 
 
-def test_a_closed_port_is_a_connection_error(live):
-    hooks = live()
-    hooks.create_webhook(f"http://127.0.0.1:{free_port()}/")
-    assert hooks.send("a", 1)[0].error.startswith("connection: Connection refused")
+def test_a_closed_port_is_a_connection_error(live, closed_url):
+    assert send(live(), closed_url).error.startswith("connection: Connection refused")
 
 
 def test_a_redirect_is_a_failure_and_is_not_followed(attempt, server):

@@ -7,7 +7,7 @@ import time
 import pytest
 
 from hookpost import InvalidInputError
-from tests.http.conftest import send
+from tests.http.conftest import finished, send
 from tests.support.processes import until
 from tests.support.server import answer
 
@@ -52,7 +52,7 @@ def test_look_ups_that_hang_time_out_and_hold_up_no_other(live, server, names):
         hooks.create_webhook(f"http://slow{n}.test/")
     names["quick.test"] = ["127.0.0.1"]
     hooks.create_webhook(f"http://quick.test:{server.port}/")
-    rows = hooks.send("a", 1)
+    rows = finished(hooks, hooks.send("a", 1))
     release.set()
     assert sorted((row.error or "ok")[:7] for row in rows) == ["ok"] + ["timeout"] * 60
     until(lambda: all(thread.name != "hookpost-dns" for thread in threading.enumerate()))

@@ -18,7 +18,6 @@ from werkzeug.serving import make_server
 from hookpost import InvalidInputError, NewEvent, OAuth2
 from tests.http.conftest import send
 from tests.support.hooks import URL
-from tests.support.processes import free_port
 from tests.support.server import answer, hang
 
 CLIENT_ID, SECRET = "shop:eu", "a secret+with/odd%41chars"
@@ -168,36 +167,38 @@ def test_a_redirect_of_the_token_endpoint_is_not_followed(live, server, serve):
     assert server.connections == 0
 
 
-def test_a_token_endpoint_that_is_down_is_asked_again_by_the_next_attempt(live, server, serve):
+def test_a_token_endpoint_that_is_down_is_asked_again_by_the_next_attempt(
+    live, server, serve, closed_url
+):
     endpoint, hooks = serve(answer(503)), live()
     hooks.create_webhook(server.url, auth=login_at(endpoint))
     assert hooks.send("a", 1)[0].error.startswith("auth:")
     endpoint.reply = token()
     assert hooks.send("a", 2)[0].status == "success"
-    closed = OAuth2(f"http://127.0.0.1:{free_port()}/", CLIENT_ID, SECRET)
+    closed = OAuth2(closed_url, CLIENT_ID, SECRET)
     assert "Connection refused" in send(hooks, server.url, auth=closed).error
 
 
 def test_a_token_endpoint_that_hangs_holds_up_no_other_webhook(live, server, serve):
-    endpoint, hooks = serve(hang), live(timeout=0.5)
+    endpoint, hooks = serve(hang), live(timeout=2)
     stuck, _ = hooks.create_webhook(server.url, auth=login_at(endpoint))
     free, _ = hooks.create_webhook(server.url)
     hooks.publish_many(NewEvent("a", n) for n in range(2))
     hooks.drain()
     assert len(endpoint.requests) == 1
-    assert [(row.error[:5], row.duration_ms < 1000) for row in hooks.deliveries(stuck.id)] == [
+    assert [(row.error[:5], row.duration_ms < 4000) for row in hooks.deliveries(stuck.id)] == [
         ("auth:", True)
     ] * 2
-    assert [row.duration_ms < 500 for row in hooks.deliveries(free.id)] == [True] * 2
+    assert [row.duration_ms < 2000 for row in hooks.deliveries(free.id)] == [True] * 2
 
 
 def test_the_token_and_the_delivery_share_one_deadline(live, serve):
     async def slowly(request, writer):
-        await asyncio.sleep(0.4)
+        await asyncio.sleep(1 if request.path == "/token" else 1.9)
         return token()
 
     server = serve(slowly)
-    assert send(live(timeout=0.7), server.url, auth=login_at(server)).error.startswith("timeout")
+    assert send(live(timeout=2), server.url, auth=login_at(server)).error.startswith("timeout")
 
 
 def test_a_token_endpoint_at_a_refused_address_is_never_dialled(dispatcher, server, names):

@@ -99,9 +99,11 @@ def test_a_407_from_inside_a_tunnel_is_the_receivers_answer(live, serve, serve_t
 
 
 @pytest.mark.parametrize("scheme", ["http", "https"])
-def test_a_proxy_that_fails_is_the_senders_fault(live, serve, serve_tls, server, scheme):
+def test_a_proxy_that_fails_is_the_senders_fault(
+    live, serve, serve_tls, server, closed_url, scheme
+):
     refusing = serve(answer(407, b"", b"Proxy-Authenticate: Basic")).url
-    for proxy in (f"http://127.0.0.1:{free_port()}", serve_tls().url, refusing):
+    for proxy in (closed_url, serve_tls().url, refusing):
         hooks = live(proxy=proxy.replace("://", "://user:proxypassword@"))
         row = send(hooks, f"{scheme}://127.0.0.1:{server.port}")
         assert row.error.startswith("sender: the sender's proxy")

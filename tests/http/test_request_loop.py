@@ -6,13 +6,13 @@ import errno
 import socket
 import ssl
 import threading
-import time
 from queue import SimpleQueue
 
 import httpx
 import pytest
 
 from hookpost._http.endpoint import Endpoint
+from hookpost._http.exchange import Exchange
 from hookpost._http.messages import LOST, Request
 from hookpost._http.options import HttpOptions
 from hookpost._http.request_loop import RequestLoop
@@ -174,16 +174,21 @@ def test_a_secret_path_is_redacted_from_the_answer(loop, serve):
 
 
 @pytest.mark.parametrize("transport", [lambda: None, httpx.AsyncHTTPTransport])
-def test_abandoning_loses_only_the_requests_with_no_status(loop, serve, transport):
+def test_abandoning_loses_only_the_requests_with_no_status(loop, serve, transport, monkeypatch):
     async def stalled(request, writer):
-        writer.write(b"HTTP/1.1 200 OK\r\nContent-Length: 100\r\n\r\n")
+        writer.write(b"HTTP/1.1 200 OK\r\nContent-Length: 100\r\n\r\npart")
         await hang()
 
+    def receive(exchange, chunk):
+        chunks.append(chunk)
+        return True
+
+    chunks = []
+    monkeypatch.setattr(Exchange, "receive", receive)
     one, silent, slow = loop(transport=transport()), serve(hang), serve(stalled)
     one.send(silent.url, "silent")
     one.send(slow.url, "slow")
-    until(lambda: silent.requests and slow.requests)
-    time.sleep(0.2)
+    until(lambda: silent.requests and chunks)
     one.inner.abandon()
     replies = dict(one.replies.get(timeout=10) for _ in range(2))
     assert replies["silent"] is LOST
