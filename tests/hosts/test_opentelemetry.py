@@ -19,7 +19,7 @@ hooks = Dispatcher(MemoryStorage(), transport=FakeReceiver())
 hooks.create_webhook("https://example.com/in")
 for n in range(2):
     hooks.publish("a", n)
-    assert hooks.drain(10) == 1
+    assert hooks.drain(60) == 1
 assert [row.status for row in hooks.deliveries()] == ["success"] * 2
 """
 

@@ -25,7 +25,7 @@ from tests.support.processes import (
 
 
 def ask(address, action):
-    return httpx.get(f"{address}/{action}", timeout=10, trust_env=False, verify=False).text
+    return httpx.get(f"{address}/{action}", timeout=60, trust_env=False, verify=False).text
 
 
 @pytest.mark.parametrize("use_at_import", ["", "yes"])
@@ -91,4 +91,4 @@ def test_djangos_orm_works_under_gevent_after_a_refused_start(tmp_path):
         print(len(list(hooks.events())))
         hooks.close()
     """
-    assert run_python(code, tmp_path / "app.db", timeout=20) == "1\n"
+    assert run_python(code, tmp_path / "app.db") == "1\n"

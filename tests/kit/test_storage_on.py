@@ -25,7 +25,7 @@ def url_for(request, tmp_path):
     def url_for(driver):
         if "sqlite" in driver:
             return f"sqlite+{driver}:///{tmp_path}/shop.db"
-        return request.getfixturevalue("postgres").url().replace(":", f"+{driver}:", 1)
+        return request.getfixturevalue("postgres_url").replace(":", f"+{driver}:", 1)
 
     return url_for
 
@@ -119,7 +119,7 @@ def test_a_bare_connection_gets_a_transaction_that_is_never_committed(
     driver, request, url_for, tmp_path, dispatcher, receiver
 ):
     is_sqlite = "sqlite" in driver
-    address = tmp_path / "shop.db" if is_sqlite else request.getfixturevalue("postgres").url()
+    address = tmp_path / "shop.db" if is_sqlite else request.getfixturevalue("postgres_url")
 
     async def done(value):
         return await value if hasattr(value, "__await__") else value
@@ -168,9 +168,9 @@ def test_another_connection_is_refused(dispatcher):
         storage_on("shop.db")
 
 
-def test_the_tests_transaction_keeps_its_settings(postgres, dispatcher):
+def test_the_tests_transaction_keeps_its_settings(postgres_url, dispatcher):
     ours = "SELECT name, setting FROM pg_settings WHERE name !~ 'plpgsql' ORDER BY name"
-    with contextlib.closing(psycopg.connect(postgres.url())) as connection:
+    with contextlib.closing(psycopg.connect(postgres_url)) as connection:
         connection.execute("SET LOCAL lock_timeout = '7s'; SET LOCAL enable_hashjoin = off")
         before = connection.execute(ours).fetchall()
         storage = storage_on(connection)
