@@ -4,7 +4,7 @@ from decimal import Decimal
 import httpx
 import pytest
 
-from hookpost import InvalidInputError, VerificationError, receive
+from hookpost import InvalidInputError, OAuth2, VerificationError, receive
 from hookpost.testing import FakeClock, signed_request
 from tests.support.hooks import URL
 from tests.support.processes import run_python
@@ -46,6 +46,17 @@ def test_a_failed_assertion_shows_what_came_instead(hooks, receiver):
     for wrong in (("order.sent",), ("order.paid", {"total": "1.10", "gift": 1})):
         with pytest.raises(AssertionError, match=r'order\.paid \{"total": "1\.10", "gift": true'):
             receiver.assert_received(*wrong)
+
+
+def test_an_assertion_passes_over_requests_that_hold_no_event(hookpost_dispatcher, receiver):
+    login = OAuth2("https://example.com/token", "shop", "client-secret")
+    hookpost_dispatcher.create_webhook(URL, auth=login)
+    receiver.respond(httpx.Response(200, json={"access_token": "t"}), 200)
+    hookpost_dispatcher.send("a", 1)
+    receiver.requests.append(httpx.Request("POST", URL, json=["a"]))
+    assert receiver.assert_received("a", 1).headers["Authorization"] == "Bearer t"
+    with pytest.raises(AssertionError, match="grant_type=client_credentials"):
+        receiver.assert_received("b")
 
 
 def test_a_signed_request_is_what_a_receiver_expects():

@@ -70,7 +70,13 @@ class FakeReceiver(httpx.AsyncBaseTransport):
 
 
 def _type_and_data(request: httpx.Request) -> tuple[object, object]:
-    body = json.loads(request.content)
+    """A request for an OAuth2 token, or one in a custom format, need not be a JSON object."""
+    try:
+        body = json.loads(request.content)
+    except ValueError:
+        body = request.content.decode(errors="replace")
+    if not isinstance(body, dict):
+        return None, body
     return body.get("type", body.get("event")), body.get("data", body)
 
 
