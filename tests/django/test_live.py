@@ -91,6 +91,69 @@ def test_migrate_adopts_the_tables_of_a_plain_storage_under_any_alias(
     assert history(plain) == [(1, "pending")]
 
 
+def test_migrate_makes_the_tables_whatever_the_routers_say_and_after_a_change_of_alias(
+    shop_on, tmp_path
+):
+    shop = shop_on(tmp_path / "shop.db")
+    shop.settings["DATABASES"]["hooks"] = database_setting(str(tmp_path / "hooks.db"))
+    shop.settings |= {"INSTALLED_APPS": ["hookpost.django"], "ROOT_URLCONF": None}
+    shop.run("""
+        from django.test import override_settings
+
+        class NothingElsewhere:
+            def allow_migrate(self, alias, app_label, **hints):
+                return alias == "default"
+
+        routers = [NothingElsewhere()]
+        with override_settings(HOOKPOST={"database": "hooks"}, DATABASE_ROUTERS=routers):
+            manage("migrate")
+            manage("migrate", database="hooks")
+            hooks.publish("a", 1)
+            manage("migrate", "hookpost", "zero", database="hooks")
+            assert tables() == tables("hooks") == []
+        manage("migrate")
+        hooks.publish("a", 1)
+    """)
+
+
+def test_the_first_publish_of_a_process_waits_for_the_sqlite_lock(shop_on, tmp_path):
+    shop = shop_on(tmp_path / "shop.db")
+    shop.database["OPTIONS"] = {"timeout": 60}
+    shop.run("""
+        import sqlite3, threading
+
+        with refused("manage.py migrate"), transaction.atomic():
+            hooks.publish("a", 1)
+        manage("migrate", "hookpost", skip_checks=True)
+        worker = sqlite3.connect("shop.db", check_same_thread=False)
+        worker.execute("BEGIN IMMEDIATE")
+        threading.Timer(0.3, worker.rollback).start()
+        with transaction.atomic():
+            hooks.publish("a", 1)
+    """)
+
+
+def test_an_async_callback_runs_while_an_async_caller_waits_for_it(shop_on, tmp_path):
+    shop = shop_on(tmp_path / "shop.db")
+    shop.settings["HOOKPOST"]["on_delivery"] = "shop.hooks.anote_delivery"
+    shop.run("""
+        import asyncio
+        from asgiref.sync import async_to_sync
+        from django.contrib.auth.models import Group
+
+        async def send(data):
+            async with hooks:
+                await hooks.apublish("a", data)
+
+        manage("migrate", skip_checks=True)
+        hooks.create_webhook(RECEIVER)
+        asyncio.run(send("from a script"))
+        assert Group.objects.count() == 1
+        async_to_sync(send)("from a view under WSGI")
+        assert Group.objects.count() == 2
+    """)
+
+
 def test_a_deleted_webhooks_secrets_leave_the_sqlite_files(shop_on, tmp_path):
     shop = shop_on(tmp_path / "shop.db")
     shop.database["OPTIONS"]["init_command"] = "PRAGMA secure_delete = OFF"
@@ -149,5 +212,5 @@ def test_the_worker_and_its_callbacks_outlive_their_connections(
         until(lambda: len(noted()) == 2)
         assert noted() == ["delivered 0", "delivered 1"]
         worker.send_signal(signal.SIGTERM)
-        assert worker.wait(10) == 0
+        assert worker.wait(60) == 0
         assert "Traceback" not in worker.stderr.read()

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from tests.django.conftest import PROJECT
-from tests.support.hooks import history, open_storage
+from tests.support.hooks import URL, history, open_storage
 from tests.support.processes import output
 
 PYTEST = (sys.executable, "-m", "pytest", "-q", "-c", "/dev/null", "-p", "no:cacheprovider")
@@ -17,7 +17,7 @@ PLUGINS = ("--disable-plugin-autoload", "-p", "pytest_django.plugin")
     ("database", "runner"),
     [
         ("sqlite", "test"),
-        ("sqlite", "pytest --nomigrations"),
+        ("sqlite", "pytest --nomigrations -p hookpost"),
         ("postgres", "test --parallel 2"),
         ("postgres", "pytest"),
     ],
@@ -44,3 +44,12 @@ def test_the_tests_pass_and_reach_neither_the_real_database_nor_the_network(
     if "://" in database:
         names = request.getfixturevalue("postgres").execute("SELECT datname FROM pg_database")
         assert [name for (name,) in names if name.startswith("test_test_")] == []
+
+
+def test_a_run_that_makes_no_test_database_is_kept_from_the_real_one(shop_on, tmp_path, live):
+    real = live(open_storage(path := str(tmp_path / "shop.db")))
+    real.create_webhook(URL)
+    shop = shop_on(path)
+    shop.settings |= {"INSTALLED_APPS": ["hookpost.django"], "ROOT_URLCONF": None}
+    shop.manage("test", "shop.without_a_database")
+    assert history(real) == []

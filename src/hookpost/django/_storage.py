@@ -1,6 +1,7 @@
 """The storage for the host's own calls, which is the calling thread's Django connection."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import TypeVar
 
@@ -12,6 +13,7 @@ from hookpost.django import _connection, _under_test
 from hookpost.django._worker_storage import WorkerStorage
 from hookpost.storage import HostConnection, Storage, Transaction
 from hookpost.storage._borrowed import Tables, check_same, tables_on
+from hookpost.storage._hosts import lock_sqlite
 
 T = TypeVar("T")
 
@@ -38,6 +40,10 @@ class DjangoStorage:
         own = self._own()
         if host is not None:
             check_same(own, host, f'leave it out, and use atomic(using="{self._alias}")')
+        if self._checked_tables is None and own.dialect == "sqlite" and own.in_transaction():
+            # The check of the tables is a read, after which SQLite would not wait for the lock.
+            with suppress(StorageError):
+                lock_sqlite(own)
         return self._tables(own).write(own, work, one_event)
 
     def scrub(self, *, thorough: bool) -> None:
@@ -56,7 +62,9 @@ class DjangoStorage:
         return self._is_private
 
     def check_may_send(self) -> None:
-        if not _under_test.is_on() and self._own().in_transaction():
+        if _under_test.is_on():
+            _under_test.refuse_the_real_database(connections[self._alias])
+        elif self._own().in_transaction():
             raise ConflictError(
                 "send and drain cannot run inside atomic() or ATOMIC_REQUESTS, since what they "
                 "sent could still roll back; call publish, or use transaction.on_commit()"
@@ -69,7 +77,10 @@ class DjangoStorage:
         return await sync_to_async(work)()
 
     def _own(self) -> HostConnection:
-        return _connection.host_of(connections[self._alias])
+        connection = connections[self._alias]
+        if self._is_private:
+            _under_test.refuse_the_real_database(connection)
+        return _connection.host_of(connection)
 
     def _tables(self, own: HostConnection) -> Tables:
         if self._checked_tables is None:

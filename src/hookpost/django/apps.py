@@ -14,7 +14,7 @@ class HookpostConfig(AppConfig):
     verbose_name = "Webhooks"
 
     def ready(self) -> None:
-        _under_test.note_projects_transport()
+        _under_test.note_projects_settings()
         checks.register(_checks.check, "hookpost")
         setting_changed.connect(_dispatcher.follow_setting)
-        pre_migrate.connect(_schema.migrate_if_migrations_are_off, sender=self)
+        pre_migrate.connect(_schema.migrate_if_no_migration_will, sender=self)

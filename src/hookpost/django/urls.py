@@ -12,8 +12,7 @@ from django.urls import re_path
 from django.views.decorators.csrf import csrf_exempt
 
 from hookpost.django import _asgi, _web
-from hookpost.django._dispatcher import hooks
-from hookpost.web import create_app
+from hookpost.web._rest import routes as api
 
 _PAGES = "manage"
 
@@ -56,8 +55,8 @@ def _view() -> Any:
 
 def _pattern() -> str:
     """Only the app's own paths match, so the project may serve others under the same prefix."""
-    routes = create_app(hooks, lambda _: None).state.routes
-    starts = sorted({re.escape(route.path.split("/")[1]) for route in routes})
+    routes: list[Any] = [*api.lists.routes, *api.routes.routes]
+    starts = sorted({_PAGES, *(re.escape(route.path.split("/")[1]) for route in routes)})
     return f"^(?P<hookpost_path>(?:{'|'.join(starts)})(?:/.*)?)$"
 
 

@@ -15,6 +15,20 @@ if TYPE_CHECKING:
 
 pytest.register_assert_rewrite("hookpost.testing._contract")
 
+running_test: object = None
+"""A new object for each run of a test, by which the Django app tells one from the next."""
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup() -> None:
+    global running_test
+    running_test = object()
+
+
+def pytest_unconfigure() -> None:
+    global running_test
+    running_test = None
+
 
 @pytest.fixture
 def hookpost_clock() -> "FakeClock":

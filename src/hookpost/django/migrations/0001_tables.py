@@ -6,4 +6,4 @@ from hookpost.django import _schema
 class Migration(migrations.Migration):
     # The storage runs a transaction of its own, which on SQLite takes the lock at its start.
     atomic = False
-    operations = (migrations.RunPython(_schema.migrate, _schema.drop),)
+    operations = (_schema.RunUnrouted(_schema.migrate, _schema.drop),)

@@ -6,4 +6,4 @@ from hookpost.django import _schema
 class Migration(migrations.Migration):
     atomic = False
     dependencies = (("hookpost", "0001_tables"),)
-    operations = (migrations.RunPython(_schema.migrate, migrations.RunPython.noop),)
+    operations = (_schema.RunUnrouted(_schema.migrate, migrations.RunPython.noop),)

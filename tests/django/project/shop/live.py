@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import django
 from django.core.management import call_command
-from django.db import connection, transaction  # noqa: F401
+from django.db import connection, connections, transaction  # noqa: F401
 
 from hookpost.django import hooks  # noqa: F401
 
@@ -17,8 +17,8 @@ def manage(*arguments, **options):
     call_command(*arguments, verbosity=0, **options)
 
 
-def tables():
-    found = connection.introspection.table_names(include_views=True)
+def tables(alias="default"):
+    found = connections[alias].introspection.table_names(include_views=True)
     return [name for name in found if name.startswith("hookpost")]
 
 

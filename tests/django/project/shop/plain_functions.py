@@ -1,6 +1,7 @@
 """Tests for pytest-django alone."""
 
 import os
+from unittest import mock
 
 import pytest
 
@@ -20,6 +21,16 @@ def test_each_test_starts_clean(request, database):
     hooks.create_webhook(os.environ["RECEIVER"] + "/never-reached")
     assert hooks.send("a", 1)[0].status == "success"
     receiver.respond(500)
+
+
+@pytest.mark.parametrize("turn", range(2))
+def test_an_emptied_environment_neither_begins_a_test_nor_hides_one(db, pytestconfig, turn):
+    if not pytestconfig.pluginmanager.has_plugin("hookpost"):
+        pytest.skip("without the plugin, only the environment names the test")
+    hooks.create_webhook(os.environ["RECEIVER"] + "/never-reached")
+    with mock.patch.dict(os.environ, clear=True):
+        hooks.send("a", turn)
+    assert receiver.requests == [receiver.assert_received("a", turn)]
 
 
 def test_the_settings_fixture_is_followed(settings):

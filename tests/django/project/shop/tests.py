@@ -20,12 +20,13 @@ from django.test import (
     modify_settings,
     override_settings,
 )
-from django.urls import reverse
+from django.urls import resolve, reverse
 
 from hookpost import NewEvent, RetryPolicy
 from hookpost.django import hooks
 from hookpost.django.testing import receiver
 from hookpost.testing import FakeClock, FakeReceiver
+from hookpost.web import create_app
 from shop.hooks import acme, publish
 
 URL = os.environ["RECEIVER"] + "/never-reached"
@@ -129,6 +130,13 @@ class InATransaction(Sending, TestCase):
         assert sent() == ["fake"]
         own.assert_received("a", "own")
 
+    def test_loading_the_apps_again_does_not_make_the_projects_transport_the_tests(self):
+        with override_settings(HOOKPOST={}), modify_settings(INSTALLED_APPS={"append": "shop"}):
+            pass
+        hooks.create_webhook(URL)
+        hooks.send("a", 1)
+        assert sent() == [1]
+
     @skipUnless(connection.vendor == "postgresql", "SQLite has no round trips")
     def test_a_publish_is_one_statement(self):
         hooks.create_webhook(URL)
@@ -221,6 +229,10 @@ class Web(TestCase):
                 assert client.get("/webhooks/webhooks").json()["error"]["code"] == "unauthorized"
                 assert self.create(client).status_code == 401
                 assert client.post(NEW).status_code == 401
+
+    def test_every_route_of_the_app_is_served(self):
+        for route in create_app(hooks, lambda _: None).state.routes:
+            assert resolve(f"/webhooks{route.path}").namespace == "hookpost"
 
     def test_only_superusers_get_in_by_default_and_they_see_all_tenants(self):
         webhook, _ = acme.create_webhook(URL)
