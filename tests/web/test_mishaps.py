@@ -7,10 +7,10 @@ import pytest
 from playwright.sync_api import expect
 from starlette.exceptions import HTTPException
 
-from hookpost import NewEvent, StorageError, receive
+from hookpost import NewEvent, OAuth2, StorageError, receive
 from tests.support.hooks import URL
 from tests.support.processes import until
-from tests.web.support import authorize, click, double_click, fill, says
+from tests.web.support import authorize, click, control, fill, says
 
 HEADERS = "Headers, one to a line"
 
@@ -25,12 +25,30 @@ def here(root, webhook):
     return f"{root}/webhooks/{webhook.id}"
 
 
+def point_at(page, name):
+    page.wait_for_load_state()
+    control(page, name).hover()
+
+
+def press(page, click_count=1):
+    """Unlike `click`, this does not wait for the next page."""
+    page.mouse.down(click_count=click_count)
+    page.mouse.up(click_count=click_count)
+
+
+def hidden_boxes(answer):
+    return dict(re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', answer.text))
+
+
 @pytest.mark.usefixtures("database")
 def test_a_double_click_acts_once_and_reports_truly(open_tab, root, host, hooks, receiver, clock):
     def twice(name):
+        point_at(page, name)
         posts = host.posts
         host.awaited_posts = posts + 2
-        double_click(page, name, between=lambda: until(lambda: host.posts > posts))
+        press(page)
+        until(lambda: host.posts == posts + 1)
+        press(page, click_count=2)
         until(lambda: host.posts == posts + 2)
 
     # With no script, only the server stands between the two clicks and two actions.
@@ -74,6 +92,31 @@ def test_a_double_click_acts_once_and_reports_truly(open_tab, root, host, hooks,
     says(page, "The webhook was deleted.")
 
 
+def test_the_second_click_does_nothing_on_the_page_that_the_first_brought(page, here):
+    page.goto(here)
+    click(page, "Pause")
+    point_at(page, "Resume")
+    page.evaluate("addEventListener('submit', event => { event.preventDefault(); wasSent = 1 })")
+    for click_count, is_sent in [(2, False), (1, True)]:
+        press(page, click_count)
+        assert page.evaluate("'wasSent' in window") == is_sent
+
+
+def test_a_form_that_met_an_outage_after_it_acted_does_not_act_again(
+    client, hooks, webhook, monkeypatch
+):
+    def lose_the_answer(*arguments, **options):
+        secrets.append(rotate(*arguments, **options))
+        raise StorageError("the connection was lost")
+
+    view, path = type(hooks.for_customer("acme")), f"/manage/webhooks/{webhook.id}/rotate"
+    secrets, rotate = [], view.rotate_secret
+    with monkeypatch.context() as patch:
+        patch.setattr(view, "rotate_secret", lose_the_answer)
+        refused = client.post(path, data=hidden_boxes(client.get(path)) | {"grace": "3600"})
+    assert secrets[0] in client.post(path, data=hidden_boxes(refused) | {"grace": "3600"}).text
+
+
 @pytest.mark.usefixtures("database")
 def test_one_form_sent_many_times_at_once_acts_once_and_a_changed_one_acts_again(client, hooks):
     def create(url):
@@ -110,6 +153,24 @@ def test_two_people_edit_and_neither_undoes_the_other(open_tab, here, hooks, web
     click(third, "Save")
     expect(third.locator("h1")).to_contain_text("Accounts")
     assert hooks.get_webhook(webhook.id).url == saved.url
+
+
+def test_a_client_secret_never_goes_to_a_token_url_that_someone_else_put_in(client, hooks):
+    webhook, _ = hooks.create_webhook(URL, tenant="acme", auth=OAuth2(URL, "shop", "old"))
+    path = f"/manage/webhooks/{webhook.id}/edit"
+    form = hidden_boxes(client.get(path)) | {"token_url": URL, "client_secret": "for-the-old-url"}
+    hooks.update_webhook(webhook.id, auth=OAuth2("https://new.example/token", "shop", "theirs"))
+    assert "Someone else changed Token URL" in client.post(path, data=form).text
+
+
+def test_a_stale_button_does_not_end_a_later_grace(client, hooks, webhook, clock):
+    hooks.rotate_secret(webhook.id, grace=3600)
+    path = f"/manage/webhooks/{webhook.id}"
+    form = hidden_boxes(client.get(path))
+    clock.advance(60)
+    hooks.rotate_secret(webhook.id, grace=3600)
+    assert "stale" in client.post(f"{path}/end-grace", data=form).headers["Location"]
+    assert hooks.get_webhook(webhook.id).grace_until
 
 
 def test_a_new_port_drops_no_header_unannounced(page, here, hooks, webhook):
@@ -176,10 +237,15 @@ def test_the_buttons_follow_the_state_and_a_stale_one_does_no_harm(
     stale = {name: open_tab(java_script_enabled=False) for name in paths}
     for name, tab in stale.items():
         tab.goto(paths[name])
+    # One announcement may replace another before the test looks.
+    live.locator("#announcer").evaluate(
+        """announcer => new MutationObserver(() => announcer.dataset.all += announcer.textContent)
+            .observe(announcer, {childList: true})"""
+    )
     hooks.drain()
     disabled = hooks.get_webhook(webhook.id)
     expect(live.get_by_role("button", name="Enable")).to_be_visible()
-    expect(live.locator("#announcer")).to_contain_text("The webhook is now disabled.")
+    assert "The webhook is now disabled." in live.locator("#announcer").get_attribute("data-all")
     for name, tab in stale.items():
         click(tab, name)
         says(tab, "That was not done, because the page was out of date")

@@ -81,6 +81,39 @@ def test_an_attempt_says_when_it_went_to_an_earlier_host(client, hooks, webhook)
     assert "This attempt went to example.com" in top_of(client, row)
 
 
+def test_an_attempts_page_asks_for_outcomes_only_when_a_retry_may_be_planned(
+    client, hooks, receiver, webhook, monkeypatch
+):
+    [delivered] = hooks.send("order.paid", 1, tenant="acme")
+    receiver.respond(500)
+    given_up = hooks.ping(webhook.id)
+    hooks.drain()
+    waiting = hooks.ping(webhook.id)
+    monkeypatch.setattr(type(hooks.for_customer("acme")), "outcomes", None)
+    for row, words in [(delivered, "Delivered"), (given_up, "Given up"), (waiting, "Waiting")]:
+        assert words in top_of(client, row)
+
+
+@pytest.mark.parametrize("type", [None, "order.paid"])
+def test_a_test_event_is_not_blamed_on_another_webhooks_event_types(client, hooks, webhook, type):
+    hooks.create_webhook(URL, tenant="acme", events="order.paid")
+    event_id = hooks.ping(webhook.id, type=type).system_event_id
+    assert "It was a test for another webhook" in text_of(client.get(f"/manage/events/{event_id}"))
+
+
+def test_send_now_also_sends_what_recover_leaves_out(client, hooks, receiver, webhook):
+    event_ids = [hooks.ping(webhook.id).system_event_id]
+    event_ids.append(hooks.publish("order.paid", 1, tenant="acme").id)
+    hooks.update_webhook(webhook.id, state="disabled")
+    hooks.update_webhook(webhook.id, state="active", events="order.shipped")
+    for event_id in event_ids:
+        assert "Send now" in client.get(f"/manage/events/{event_id}").text
+        for _ in range(2):
+            send = f"/manage/webhooks/{webhook.id}/events/{event_id}/send"
+            client.post(send, data={"form_id": "one"})
+        assert hooks.drain() == 1
+
+
 @pytest.mark.parametrize(
     ("boxes", "refusal"),
     [

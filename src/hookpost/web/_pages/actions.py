@@ -79,13 +79,15 @@ def rotate(caller: Caller, id: str, form: Form) -> Response:
 
 
 @routes.post("/webhooks/{id}/end-grace")
-def end_grace(caller: Caller, id: str) -> Response:
+def end_grace(caller: Caller, id: str, form: Form) -> Response:
     def act() -> Response:
+        if webhook.grace_until and form.get("until") not in (None, words.when(webhook.grace_until)):
+            raise ConflictError("the secret has been rotated again")
         caller.hooks.end_grace(id)
-        return render.go(caller, own_page, notice="grace-ended")
+        return render.go(caller, _page_of(webhook), notice="grace-ended")
 
-    own_page = _page_of(caller.hooks.get_webhook(id))
-    return forms.button(caller, own_page, act)
+    webhook = caller.hooks.get_webhook(id)
+    return forms.button(caller, _page_of(webhook), act)
 
 
 @routes.api_route("/webhooks/{id}/recover", methods=["GET", "POST"])

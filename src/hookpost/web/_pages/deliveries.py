@@ -3,7 +3,7 @@
 import httpx
 from fastapi import Response
 
-from hookpost import DeliveryStatus, Webhook, WebhookDelivery
+from hookpost import DeliveryStatus, Outcome, Webhook, WebhookDelivery
 from hookpost.web import _privacy, _reading
 from hookpost.web._handlers import Admitted, Caller
 from hookpost.web._pages import advice, forms, paging, render
@@ -18,20 +18,21 @@ def show_delivery(caller: Caller, id: str, delivery_id: str) -> Response:
     delivery = _reading.delivery(caller, id, delivery_id)
     event = caller.hooks.get_event(delivery.system_event_id)
     attempts = list(caller.hooks.deliveries(id, event_id=event.id, limit=paging.PAGE_SIZE + 1))
-    successes = caller.hooks.deliveries(id, event_id=event.id, status="success", limit=1)
-    outcomes = {outcome.webhook_id: outcome for outcome in caller.hooks.outcomes(event.id)}
+    success = next(caller.hooks.deliveries(id, event_id=event.id, status="success", limit=1), None)
+    has_failed, is_cut = delivery.status == DeliveryStatus.FAILED, len(attempts) > paging.PAGE_SIZE
+    may_retry = has_failed and not success and (is_cut or any(a.next_retry_at for a in attempts))
     return render.page(
         caller,
         "delivery",
         webhook=webhook,
         delivery=_privacy.delivery_for(caller.access, delivery),
-        advice=advice.about(delivery) if delivery.status == DeliveryStatus.FAILED else None,
+        advice=advice.about(delivery) if has_failed else None,
         earlier_host=_earlier_host(webhook, delivery),
         event=event,
-        outcome=outcomes.get(webhook.id),
-        success=next(successes, None),
+        outcome=outcome_of(caller, delivery) if may_retry else None,
+        success=success,
         attempts=attempts[: paging.PAGE_SIZE],
-        is_cut=len(attempts) > paging.PAGE_SIZE,
+        is_cut=is_cut,
         now=caller.hooks.now(),
     )
 
@@ -48,6 +49,12 @@ def replay(caller: Caller, id: str, delivery_id: str, form: Form) -> Response:
 
 def go_to_delivery(caller: Admitted, delivery: WebhookDelivery) -> Response:
     return render.go(caller, _page_of(delivery))
+
+
+def outcome_of(caller: Admitted, delivery: WebhookDelivery) -> Outcome | None:
+    """What became of its event at its webhook. This reads all of the tenant's webhooks."""
+    outcomes = caller.hooks.outcomes(delivery.system_event_id)
+    return next((one for one in outcomes if one.webhook_id == delivery.webhook_id), None)
 
 
 def _page_of(delivery: WebhookDelivery) -> str:

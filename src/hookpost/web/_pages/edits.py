@@ -54,8 +54,8 @@ class Edit:
         }
         gives_secrets = any(self.form.get(name) for name in settings_form.SECRET_BOXES)
         # A secret that was typed for one URL must not go to another.
-        if gives_secrets and "url" in self._theirs - self._mine:
-            names.add("url")
+        if gives_secrets:
+            names |= {"url", "token_url"} & (self._theirs - self._mine)
         replaces_headers = self.form.get("headers") or self.form.get("remove_headers")
         if replaces_headers and "headers" in self._theirs:
             typed = _digest_of_names(settings_form.header_names(self.form))

@@ -14,6 +14,7 @@ from hookpost import (
 from hookpost._values.checks import UNSET
 from hookpost.web._handlers import Admitted, Caller
 from hookpost.web._pages import forms, paging, render
+from hookpost.web._pages.deliveries import outcome_of
 from hookpost.web._pages.forms import Form
 from hookpost.web._pages.paging import Listing
 
@@ -76,7 +77,12 @@ def show_event(caller: Caller, id: str) -> Response:
 def send_missed(caller: Caller, id: str, event_id: str, form: Form) -> Response:
     def act() -> Response:
         key = forms.request_key(caller, form)
-        caller.hooks.recover_event(id, event.id, request_key=key)
+        latest = next(caller.hooks.deliveries(id, event_id=event.id, limit=1), None)
+        if not caller.hooks.recover_event(id, event.id, request_key=key) and latest:
+            # Recovery leaves out a test, and an event that the webhook no longer subscribes to.
+            outcome = outcome_of(caller, latest)
+            if outcome and outcome.state == OutcomeState.MISSED:
+                caller.hooks.replay(latest.id, request_key=key)
         return render.go(caller, f"/events/{event.id}")
 
     event = caller.hooks.get_event(event_id)

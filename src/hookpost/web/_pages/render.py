@@ -9,7 +9,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
 from hookpost.web._handlers import Admitted, BlockingRoute, access_of, mount_path
-from hookpost.web._pages import schemas, styles, words
+from hookpost.web._pages import conditions, schemas, styles, words
 from hookpost.web._settings import settings_of
 
 
@@ -69,6 +69,12 @@ def _templates() -> jinja2.Environment:
         shown_url=words.shown_url,
         reason=words.reason,
         fields=schemas.fields,
+    )
+    environment.tests.update(
+        open=conditions.is_open,
+        scheduled=conditions.is_scheduled,
+        sendable=conditions.is_sendable,
+        a_test=conditions.is_a_test,
     )
     environment.globals.update(labels=words.LABELS)
     return environment

@@ -149,6 +149,12 @@ function offerSecret() {
   });
 }
 
+// On a fast line, a double click's second half lands on the page that the first brought. There it
+// would undo Pause, replay once more, or leave a secret that is shown only once.
+document.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("button, #done")) event.preventDefault();
+});
+
 // A page that Back restores would show old rows under new boxes, and buttons that have been used.
 // Only a form that is still being filled stays as it was.
 addEventListener("pageshow", (event) => {
