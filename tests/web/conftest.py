@@ -11,7 +11,7 @@ from hookpost import MemoryStorage
 from hookpost.web import create_app
 from tests.support.hooks import open_storage
 from tests.support.processes import program
-from tests.web.support import authorize, served
+from tests.web.support import PATIENCE, authorize, served
 
 
 class Host:
@@ -23,7 +23,7 @@ class Host:
 
     async def __call__(self, scope, receive, send):
         async def send_late(message):
-            async with asyncio.timeout(30):
+            async with asyncio.timeout(PATIENCE):
                 while self.posts < self.awaited_posts and scope.get("method") == "POST":
                     await asyncio.sleep(0.01)
             await send(message)
@@ -63,7 +63,7 @@ def mount(host, hooks):
 
 @pytest.fixture
 def client(mount):
-    with httpx.Client(base_url=mount(), cookies={"caller": "acme"}) as client:
+    with httpx.Client(base_url=mount(), cookies={"caller": "acme"}, timeout=PATIENCE) as client:
         yield client
 
 
@@ -90,7 +90,7 @@ def open_tab(browser):
 
     def open_tab(caller="acme", **options):
         contexts.append(context := browser.new_context(**options))
-        context.set_default_timeout(15_000)
+        context.set_default_timeout(PATIENCE * 1000)
         context.add_cookies([{"name": "caller", "value": caller, "url": "http://127.0.0.1"}])
         page = context.new_page()
         page.on("pageerror", faults.append)

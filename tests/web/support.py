@@ -1,7 +1,7 @@
 """Callers, a catalogue and clicks that the web tests share."""
 
+import socket
 import threading
-import time
 from contextlib import contextmanager
 from typing import Annotated, Literal
 
@@ -13,9 +13,11 @@ from pydantic import BaseModel, Field
 from hookpost import ClientCert, EventType
 from hookpost.formats import Sha256Format, StandardFormat
 from hookpost.web import Access
-from tests.support.processes import free_port, until
+from tests.support.processes import until
 
-expect.set_options(timeout=15_000)
+PATIENCE = 60
+"""The seconds that a test waits for anything, which a loaded machine may need."""
+expect.set_options(timeout=PATIENCE * 1000)
 
 CALLERS = {
     "acme": Access("acme"),
@@ -63,12 +65,15 @@ def authorize(request):
 @contextmanager
 def served(app):
     """Run an app under uvicorn on loopback, and give its address."""
-    server = uvicorn.Server(uvicorn.Config(app, port=free_port(), log_config=None, ws="none"))
-    thread = threading.Thread(target=server.run)
+    # An idle connection stays open, or it could be closed just as a client uses it again.
+    config = uvicorn.Config(app, log_config=None, ws="none", timeout_keep_alive=3600)
+    server, listener = uvicorn.Server(config), socket.create_server(("127.0.0.1", 0))
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    thread = threading.Thread(target=server.run, args=([listener],))
     thread.start()
     try:
         until(lambda: server.started)
-        yield f"http://127.0.0.1:{server.config.port}"
+        yield f"http://127.0.0.1:{listener.getsockname()[1]}"
     finally:
         server.should_exit = True
         thread.join()
@@ -99,16 +104,6 @@ def fill(page, boxes):
         if not box.is_visible():
             page.locator("details", has=box).locator("summary").click()
         box.fill(text)
-
-
-def double_click(page, name, between=lambda: time.sleep(0.03)):
-    """Two clicks on one spot. Unlike `click`, the second does not wait for the next page."""
-    button = control(page, name)
-    button.scroll_into_view_if_needed()
-    box = button.bounding_box()
-    page.mouse.click(box["x"] + 10, box["y"] + 10)
-    between()
-    page.mouse.click(box["x"] + 10, box["y"] + 10)
 
 
 def says(page, text):

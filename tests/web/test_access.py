@@ -163,8 +163,9 @@ async def by_body(request):
     ("authorize", "status"),
     [(lambda _: Access(None), 500), (lambda _: True, 500), (redirect, 303), (by_body, 201)],
 )
-def test_a_slip_in_authorize_lets_nobody_in(mount, hooks, authorize, status):
-    answer = httpx.post(f"{mount(authorize)}/webhooks", json={"url": URL, "description": "acme"})
+def test_a_slip_in_authorize_lets_nobody_in(client, mount, hooks, authorize, status):
+    mount(authorize)
+    answer = client.post("/webhooks", json={"url": URL, "description": "acme"})
     assert (answer.status_code, answer.headers["Cache-Control"]) == (status, "no-store")
     assert len(list(hooks.webhooks())) == (status == 201)
     with pytest.raises(InvalidInputError, match="authorize"):

@@ -10,7 +10,7 @@ from hookpost.testing import FakeClock
 from hookpost.web import create_app
 from tests.support.hooks import URL, rows
 from tests.support.processes import output
-from tests.web.support import OFFER, authorize, served
+from tests.web.support import OFFER, PATIENCE, authorize, served
 
 
 @pytest.fixture
@@ -165,6 +165,7 @@ def test_schemathesis_finds_nothing_against_the_openapi_document(fake, tmp_path)
             *(sys.executable, "-m", "schemathesis.cli", "run", f"{url}/openapi.json"),
             *("--seed", 1, "--max-examples", 15, "--header", "Cookie: caller=acme"),
             *("--exclude-checks", skipped, "--phases", "examples,coverage,fuzzing"),
+            *("--suppress-health-check", "too_slow", "--request-timeout", PATIENCE),
             cwd=tmp_path,
         )
     assert "Tested: 14" in printed

@@ -1,6 +1,7 @@
 """The pages behind each example's own login, in a browser."""
 
 import os
+import re
 import sys
 from contextlib import ExitStack
 
@@ -8,17 +9,18 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.processes import ROOT, output, running, serving
-from tests.web.support import click, double_click, fill, says
+from tests.web.support import click, fill, says
 
 
 @pytest.fixture(params=["fastapi", "flask", "django"])
 def shop(request, database, tmp_path):
     """The address of a running example. Django runs under WSGI on SQLite, and else under ASGI."""
     url = database if "://" in database else ""
+    # A connection that the browser leaves idle can hold one of gunicorn's threads.
     runner, app, *more = {
         "fastapi": "uvicorn fastapi_shop:app",
-        "flask": "gunicorn flask_shop:app --preload --workers 2",
-        "django": "uvicorn django_shop:asgi" if url else "gunicorn django_shop:wsgi --threads 4",
+        "flask": "gunicorn flask_shop:app --preload --workers 2 --threads 8",
+        "django": "uvicorn django_shop:asgi" if url else "gunicorn django_shop:wsgi --threads 8",
     }[request.param].split()
     options = {"cwd": tmp_path, "env": os.environ | {"DATABASE_URL": url}}
     with ExitStack() as stack:
@@ -29,17 +31,24 @@ def shop(request, database, tmp_path):
         yield stack.enter_context(serving(runner, app, ROOT / "examples", *more, **options))
 
 
-def test_a_shops_pages_stand_double_clicks_and_two_tabs(shop, open_tab, server):
+def post_twice(route):
+    if route.request.method == "POST":
+        assert route.fetch(max_redirects=0).status < 400
+    route.continue_()
+
+
+def test_a_shops_pages_stand_forms_that_are_sent_twice_and_two_tabs(shop, open_tab, server):
     first = open_tab()
+    first.context.route(re.compile(r"/(new|ping|replay|delete)\b"), post_twice)
     first.goto(f"{shop}/login/acme")
     root = first.url
     click(first, "Add webhook")
     fill(first, {"URL": server.url})
-    double_click(first, "Create webhook")
+    click(first, "Create webhook")
     click(first, "Done")
     click(first, "Send test event")
     expect(first.locator("h1")).to_have_text("test.ping Success")
-    double_click(first, "Replay")
+    click(first, "Replay")
     says(first, "replaying")
     expect(first.locator("tbody .success")).to_have_count(2)
 
@@ -57,7 +66,7 @@ def test_a_shops_pages_stand_double_clicks_and_two_tabs(shop, open_tab, server):
         click(tab, "Save")
         says(tab, "5 per second")
     click(second, "Delete")
-    double_click(second, "Delete webhook")
+    click(second, "Delete webhook")
     says(second, "The webhook was deleted.")
     assert len(server.requests) == 2
 
