@@ -251,6 +251,16 @@ def test_a_recovered_event_goes_in_the_webhooks_format_of_today(fake, receiver, 
     assert receive(request.content, request.headers, secret, format=FORMATS["cloud"]).data == 1
 
 
+def test_a_format_with_one_signature_does_not_cut_a_grace_short(fake, clock):
+    hooks = fake(formats=FORMATS)
+    webhook, _ = hooks.create_webhook(URL)
+    hooks.rotate_secret(webhook.id, grace=60)
+    with pytest.raises(InvalidInputError, match="grace"):
+        hooks.update_webhook(webhook.id, format="sha256")
+    clock.advance(61)
+    assert hooks.update_webhook(webhook.id, format="sha256").format == "sha256"
+
+
 def test_a_secret_that_the_new_format_cannot_use_is_refused_until_it_is_rotated(fake, clock):
     hooks = fake(format=TimestampedFormat(id_prefix="ac"), formats=FORMATS)
     webhook, _ = hooks.create_webhook(URL)

@@ -255,6 +255,14 @@ def test_a_redirect_is_a_failure_and_is_not_followed(attempt, server):
     assert server.connections == 0
 
 
+@pytest.mark.parametrize("line", [b"Set-Cookie: a=b", b"SET-COOKIE : a=b"])
+def test_a_cookie_is_not_logged(live, serve, line):
+    hooks = live()
+    hooks.create_webhook(serve(answer(200, b"", line)).url)
+    [row] = hooks.send("a", 1)
+    assert row.response_headers["set-cookie"] == "[REDACTED]"
+
+
 def test_cookies_and_proxy_variables_are_ignored(live, serve, monkeypatch):
     server, proxy = serve(answer(200, b"", b"Set-Cookie: a=b")), serve()
     for name in ("http_proxy", "HTTP_PROXY", "ALL_PROXY"):

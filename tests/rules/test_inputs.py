@@ -125,7 +125,7 @@ def test_a_refused_url_names_the_option_that_admits_it(hooks, url, option):
     type=["", None, "a b", "a.*", "a..b", "a\r\nb", "x" * 201],
     data=[
         *(float("nan"), Decimal("NaN"), "\ud800", {"\ud800": 1}, cycle, sys.stdin, b"a", {1}),
-        *({(1,): 1}, {None: 1}, {1: 1, "1": 2}, 10**5000, nested(101), "x" * 2**20, NewEvent),
+        *({(1,): 1}, {1e999: 1}, {1: 1, "1": 2}, 10**5000, nested(101), "x" * 2**20, NewEvent),
         *(Anything(value=one) for one in ([float("nan")], io.StringIO("a"), {1: 1, "1": 2})),
         dataclasses.make_dataclass("D", [("a", int, dataclasses.field(init=False))])(),
     ],

@@ -164,6 +164,12 @@ def test_a_duration_goes_as_django_writes_it(duration):
     assert serialise(duration, "data", 100).decode() == DjangoJSONEncoder().encode(duration)
 
 
+@given(st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False))
+def test_a_key_is_spelled_as_django_spells_it(key):
+    encoder = DjangoJSONEncoder(separators=(",", ":"))
+    assert serialise({key: 1}, "data", 100).decode() == encoder.encode({key: 1})
+
+
 def reordered(items):
     ordered = OrderedDict(items)
     for key in list(ordered)[:1]:

@@ -189,7 +189,7 @@ class Handle:
                 final_head = fields
             elif final_head is None:
                 name, _, value = line.partition(b":")
-                fields.append((name, value.strip()))
+                fields.append((name.strip(), value.strip()))
         if final_head is not None:
             self.exchange.status = status
             self.exchange.answer_headers = final_head

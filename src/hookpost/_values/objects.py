@@ -1,6 +1,7 @@
 """The JSON form of each kind of object that a host may publish."""
 
 import dataclasses
+import json
 import math
 import sys
 from collections import deque
@@ -53,6 +54,8 @@ def key_text(key: object) -> str:
         return str.__str__(key)
     if isinstance(key, int) and not isinstance(key, bool):
         return int.__repr__(key)
+    if key is None or isinstance(key, (bool, float)):
+        return json.dumps(key, allow_nan=False)
     if _is_lazy_text(key):
         return str.__str__(str(key))
     raise ValueError(f"it has a key of type {type(key).__name__}; use strings")

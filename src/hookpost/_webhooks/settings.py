@@ -76,9 +76,14 @@ class Settings:
     def _with_format(self, row: WebhookRow, key: str | None, now: int) -> WebhookRow:
         if key == row.format_key:
             return row
-        for secret in self.credentials(row).signing_secrets(now):
+        format, secrets = self.formats.of_webhook(key), self.credentials(row).signing_secrets(now)
+        if len(secrets) > 1 and not format.supports_grace:
+            raise InvalidInputError(
+                "format", "has room for one signature; first let the secret's grace end"
+            )
+        for secret in secrets:
             try:
-                check_secret_for(self.formats.of_webhook(key), secret)
+                check_secret_for(format, secret)
             except InvalidInputError as error:
                 raise InvalidInputError(
                     "format",
