@@ -183,6 +183,8 @@ class Event:
     tags: tuple[str, ...] = ()
     deliver_at: datetime | None = None
     cancelled_at: datetime | None = None
+    is_test: bool = attrs.field(default=False, metadata=_NOT_JSON)
+    """Whether `ping` made it."""
 
     @cached_property
     def data(self) -> Any:

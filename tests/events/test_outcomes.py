@@ -23,6 +23,31 @@ def state(hooks, event_id):
     return outcome.state
 
 
+def test_one_webhooks_outcome_can_be_asked_for_alone(hooks, receiver):
+    acme = hooks.for_tenant("acme")
+    paused, sent_to, deleted = (acme.create_webhook(URL)[0] for _ in range(3))
+    foreign, _ = hooks.create_webhook(URL, tenant="other")
+    acme.update_webhook(paused.id, state="paused")
+    event = acme.publish("a", 1)
+    hooks.drain()
+    acme.delete_webhook(deleted.id)
+    delivered, pending = acme.outcomes(event.id)
+    assert (delivered.state, pending.state) == ("delivered", "pending")
+    assert acme.outcomes(event.id, webhook_id=sent_to.id) == [delivered]
+    assert acme.outcomes(event.id, webhook_id=paused.id) == [pending]
+    for other in (deleted, foreign):
+        assert hooks.outcomes(event.id, webhook_id=other.id) == []
+    with pytest.raises(NotFoundError):
+        acme.outcomes(event.id, webhook_id=foreign.id)
+
+
+def test_only_a_ping_is_a_test_whatever_an_events_type_and_summary(hooks):
+    webhook, _ = hooks.create_webhook(URL)
+    hooks.publish("test.ping", 1, summary="An example of test.ping")
+    hooks.ping(webhook.id)
+    assert [event.is_test for event in hooks.events()] == [True, False]
+
+
 def test_each_webhook_of_the_tenant_has_its_outcome(fake, clock):
     def create(name, status=200, state="active", **options):
         receivers[name].respond(status)

@@ -75,10 +75,14 @@ class EventMethods(Methods):
         page = self._event_page(match, search_text(search), time, _span(before, page_limit(limit)))
         return Page(page.data, page.next and listings.shown_cursor(page.next))
 
-    def outcomes(self, event_id: Id) -> list[Outcome]:
-        """What became of an event at each webhook of its tenant, newest webhook first."""
+    def outcomes(self, event_id: Id, *, webhook_id: Id | None = None) -> list[Outcome]:
+        """What became of an event at each webhook of its tenant, newest webhook first.
+
+        With `webhook_id`, the list holds that webhook's outcome alone, if it has one.
+        """
         found = self._scope.id("event", event_id, "event_id")
-        return self._database.read(lambda tx: fates.of(tx, self._shown_event(found, tx)))
+        only = None if webhook_id is None else self._scope.id("webhook", webhook_id, "webhook_id")
+        return self._database.read(lambda tx: fates.of(tx, self._shown_event(found, tx), only))
 
     def cancel(self, event_id: Id) -> Event:
         """End an event's queued work and retries for good, and return the event.

@@ -21,7 +21,14 @@ class Draft(NamedTuple):
 
 
 def draft(
-    id: str, new: NewEvent, tenant: str, format: WireFormat, limit: int, trace: str | None
+    id: str,
+    new: NewEvent,
+    tenant: str,
+    format: WireFormat,
+    limit: int,
+    trace: str | None,
+    *,
+    is_test: bool = False,
 ) -> Draft:
     """`tenant` is the stored form of the event's, and `limit` is on the bytes of its body."""
     type = patterns.check_type(new.type)
@@ -38,6 +45,7 @@ def draft(
         data_json=payload.serialise(new.data, "data", limit),
         tags=() if new.tags == () else check_tags(new.tags),
         deliver_at=times.to_optional_datetime(deliver_at),
+        is_test=is_test,
     )
     body = bodies.make(format, event)
     if len(body) > limit:
@@ -59,6 +67,8 @@ def draft(
         tags=json.dumps(event.tags) if event.tags else None,
         deliver_at=deliver_at,
         trace=trace,
+        is_ping=int(is_test),
+        is_example=int(is_test and type != patterns.PING),
     )
     return Draft(event, row)
 

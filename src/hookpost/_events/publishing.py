@@ -3,8 +3,6 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from msgspec.structs import replace
-
 from hookpost._events import storing
 from hookpost._events.catalogue import Catalogue
 from hookpost._events.drafts import Draft, draft
@@ -79,12 +77,13 @@ class Publisher:
             name, data = self._catalogue.example(type)
         # In a list of events, only its summary tells an example from a real one.
         summary = None if name == patterns.PING else f"An example of {name}"
+        new = NewEvent(name, data, summary=summary)
 
         def queue(trace: str | None, tx: Transaction) -> str:
             tenant = states.lock_open(tx, webhook_id).tenant
-            [ping] = self.prepare([NewEvent(name, data, summary=summary)], lambda _: tenant, trace)
-            row = replace(ping.row, is_ping=1, is_example=int(name != patterns.PING))
-            now = ids.time_of(row.id)
+            id = ids.new(self._database.now())
+            row = draft(id, new, tenant, self._format, self._max_bytes, trace, is_test=True).row
+            now = ids.time_of(id)
             job = chains.first_job(ids.new(now), row, webhook_id, now)
             tx.add_events(Batch([row], [job]))
             return job.id

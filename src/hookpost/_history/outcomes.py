@@ -10,6 +10,7 @@ from hookpost._webhooks import states
 from hookpost._webhooks.subscribing import Candidate
 from hookpost.records import Outcome, OutcomeState
 from hookpost.storage import (
+    DELETED,
     EventMatch,
     EventRow,
     JobRow,
@@ -24,13 +25,19 @@ from hookpost.storage import (
 _EVERYTHING = Span(ids.FIRST, ids.LAST, sys.maxsize)
 
 
-def of(tx: Transaction, event: EventRow) -> list[Outcome]:
-    """In the order in which `webhooks` lists them."""
-    webhooks = tx.list_webhooks(event.tenant, _EVERYTHING)
+def of(tx: Transaction, event: EventRow, webhook_id: str | None) -> list[Outcome]:
+    """At one webhook, or at all in the order in which `webhooks` lists them."""
+    # Jobs come before the log: one that finishes between the reads is found twice, not never.
+    if webhook_id is None:
+        webhooks = tx.list_webhooks(event.tenant, _EVERYTHING)
+        queued = tx.jobs_of_events([event.id])
+    else:
+        found = tx.webhooks([webhook_id])
+        webhooks = [row for row in found if row.tenant == event.tenant and row.state != DELETED]
+        queued = tx.jobs_of([(event.id, webhook_id)])
     rows, jobs = defaultdict(list), defaultdict(list)
-    # Jobs come first: one that finishes between the two reads is then found twice, not never.
     pending = set()
-    for job in tx.jobs_of_events([event.id]):
+    for job in queued:
         jobs[job.webhook_id].append(job)
         if job.lane != Lane.RETRY:
             pending.add(job.id)

@@ -33,6 +33,7 @@ def event(row: EventRow) -> Event:
         tags=tags_of(row),
         deliver_at=to_optional_datetime(row.deliver_at),
         cancelled_at=to_optional_datetime(row.cancelled_at),
+        is_test=bool(row.is_ping),
     )
 
 

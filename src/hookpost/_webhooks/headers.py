@@ -71,7 +71,7 @@ def check_custom(value: object, signed_names: frozenset[str]) -> dict[str, str]:
         if not _NAME.fullmatch(name):
             raise InvalidInputError("headers", "hold an invalid name; use letters, digits and -")
         if fold(name) in reserved:
-            raise InvalidInputError("headers", f"may not hold {name}, which hookpost controls")
+            raise InvalidInputError("headers", f"may not hold {name}, which the sender sets itself")
         if fold(name) in map(fold, checked):
             raise InvalidInputError("headers", f"hold {name} twice; give it once")
         if not isinstance(raw_value, str):

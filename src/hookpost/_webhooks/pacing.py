@@ -20,7 +20,8 @@ def check_rate(value: object) -> float | None:
     ):
         raise InvalidInputError(
             "rate_limit",
-            "must be a number of attempts per second, from one a day to a million, or None",
+            "must be a number of attempts per second, from one a day to a million; "
+            "for no limit, give none",
         )
     return float(value)
 

@@ -17,8 +17,3 @@ def is_scheduled(event: Event, now: datetime) -> bool:
 
 def is_sendable(event: Event, webhook: Webhook, now: datetime) -> bool:
     return is_open(webhook) and event.cancelled_at is None and not is_scheduled(event, now)
-
-
-def is_a_test(event: Event) -> bool:
-    """Whether `ping` made it, which only its type or its summary tells."""
-    return event.type == "test.ping" or event.summary == f"An example of {event.type}"

@@ -52,9 +52,9 @@ def go_to_delivery(caller: Admitted, delivery: WebhookDelivery) -> Response:
 
 
 def outcome_of(caller: Admitted, delivery: WebhookDelivery) -> Outcome | None:
-    """What became of its event at its webhook. This reads all of the tenant's webhooks."""
-    outcomes = caller.hooks.outcomes(delivery.system_event_id)
-    return next((one for one in outcomes if one.webhook_id == delivery.webhook_id), None)
+    """What became of its event at its webhook."""
+    outcomes = caller.hooks.outcomes(delivery.system_event_id, webhook_id=delivery.webhook_id)
+    return outcomes[0] if outcomes else None
 
 
 def _page_of(delivery: WebhookDelivery) -> str:

@@ -74,7 +74,6 @@ def _templates() -> jinja2.Environment:
         open=conditions.is_open,
         scheduled=conditions.is_scheduled,
         sendable=conditions.is_sendable,
-        a_test=conditions.is_a_test,
     )
     environment.globals.update(labels=words.LABELS)
     return environment
