@@ -1,3 +1,4 @@
+import compileall
 import contextlib
 import itertools
 
@@ -8,7 +9,7 @@ from hookpost import Dispatcher, MemoryStorage, SQLiteStorage
 from hookpost.storage.postgres import PostgresStorage
 from tests.support import postgres as postgres_server
 from tests.support.hooks import LOOPBACK, URL, open_storage
-from tests.support.processes import missing
+from tests.support.processes import ROOT, missing
 from tests.support.server import Server
 
 settings.register_profile(
@@ -20,6 +21,11 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 _numbers = itertools.count()
+
+
+def pytest_configure():
+    # Where PYTHONDONTWRITEBYTECODE is set, each of the many child processes would compile it anew.
+    compileall.compile_dir(ROOT / "src", quiet=2)
 
 
 @pytest.fixture(scope="session")

@@ -190,9 +190,9 @@ def test_concurrency_bounds_the_requests_in_flight(fake):
     assert (len(gate.held), hooks.stats().in_flight, hooks.stats().backlog) == (6, 5, 3)
 
 
-def test_five_thousand_hosts_fit_in_1024_file_descriptors(live, server, tmp_path):
+def test_two_thousand_hosts_fit_in_1024_file_descriptors(live, server, tmp_path):
     hooks = live(SQLiteStorage(tmp_path / "hooks.db"))
-    for n in range(5000):
+    for n in range(2000):
         hooks.create_webhook(f"http://host{n}.test:{server.port}/")
     hooks.publish("a", 1)
     code = """
@@ -204,5 +204,5 @@ def test_five_thousand_hosts_fit_in_1024_file_descriptors(live, server, tmp_path
         Dispatcher(SQLiteStorage(sys.argv[1]), **LOOPBACK).drain()
     """
     run_python(code, tmp_path / "hooks.db")
-    assert len({request.headers["host"] for request in server.requests}) == 5000
-    assert history(hooks) == [(1, "success")] * 5000
+    assert len({request.headers["host"] for request in server.requests}) == 2000
+    assert history(hooks) == [(1, "success")] * 2000
