@@ -155,6 +155,34 @@ def test_two_people_edit_and_neither_undoes_the_other(open_tab, here, hooks, web
     assert hooks.get_webhook(webhook.id).url == saved.url
 
 
+@pytest.mark.parametrize(
+    "typed",
+    [
+        {"url": "HTTPS://New.Example:443/in#top"},
+        {"url": "https://user:password@new.example/in"},
+        {"url": "https://bücher.example/bücher"},
+        {"rate_limit": "10.0"},
+        {"filter": '{"data":{"region":"EU"}}'},
+        {"token_url": "https://Login.Example/token", "client_id": "a", "client_secret": "b"},
+    ],
+)
+def test_an_edit_that_is_sent_twice_does_not_clash_with_itself(client, hooks, typed):
+    webhook, _ = hooks.create_webhook(URL, tenant="acme")
+    path = f"/manage/webhooks/{webhook.id}/edit"
+    form = hidden_boxes(client.get(path)) | {"url": webhook.url} | typed
+    for _ in range(2):
+        assert "Your changes were saved" in client.post(path, data=form, follow_redirects=True).text
+    assert hooks.get_webhook(webhook.id) != webhook
+
+
+@pytest.mark.parametrize("typed", ["{", '{"data": {"paid": 1}}'])
+def test_a_filter_that_differs_from_the_other_persons_clashes(client, hooks, webhook, typed):
+    path = f"/manage/webhooks/{webhook.id}/edit"
+    form = hidden_boxes(client.get(path)) | {"filter": typed}
+    hooks.update_webhook(webhook.id, filter={"data": {"paid": True}})
+    assert "Someone else changed Filter" in client.post(path, data=form).text
+
+
 def test_a_client_secret_never_goes_to_a_token_url_that_someone_else_put_in(client, hooks):
     webhook, _ = hooks.create_webhook(URL, tenant="acme", auth=OAuth2(URL, "shop", "old"))
     path = f"/manage/webhooks/{webhook.id}/edit"

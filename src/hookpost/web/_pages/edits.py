@@ -50,7 +50,9 @@ class Edit:
 
     def _clashes(self) -> list[str]:
         names = {
-            name for name in self._mine & self._theirs if self.form[name] != self._stored[name]
+            name
+            for name in self._mine & self._theirs
+            if settings_form.meaning(self.form, name) != settings_form.meaning(self._stored, name)
         }
         gives_secrets = any(self.form.get(name) for name in settings_form.SECRET_BOXES)
         # A secret that was typed for one URL must not go to another.

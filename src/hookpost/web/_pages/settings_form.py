@@ -1,9 +1,12 @@
 """The form that adds or edits a webhook: from a record to its boxes, and from them to arguments."""
 
+import contextlib
 import json
 import re
 from collections.abc import Callable, Collection
 from typing import Any
+
+import httpx
 
 from hookpost import ClientCert, InvalidInputError, OAuth2, Webhook
 from hookpost._values.checks import REDACTED
@@ -69,6 +72,20 @@ def arguments(form: Fields, changed: Collection[str]) -> dict[str, Any]:
     if form.get("remove_auth"):
         found.setdefault("auth", None)
     return found
+
+
+def meaning(form: Fields, name: str) -> object:
+    """What a box says, whichever way it is spelt."""
+    text = form[name]
+    with contextlib.suppress(InvalidInputError):
+        if name == "rate_limit":
+            return forms.number(form, name)
+        if name == "filter":
+            # Text is compared, and not values, because Python takes `true` for 1.
+            return json.dumps(_filter(text), sort_keys=True)
+    if name in ("url", "token_url") and (origin := origin_of(text)):
+        return origin, httpx.URL(text).raw_path
+    return text
 
 
 def has_login(url: str) -> bool:
