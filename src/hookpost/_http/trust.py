@@ -1,6 +1,7 @@
 """The certificate authorities that are trusted: the system's, certifi's and the host's own."""
 
 import contextlib
+import glob
 import os
 import re
 import ssl
@@ -42,7 +43,9 @@ def authorities(certifi_path: str, extra: bytes) -> bytes:
     if system.cafile:
         paths.append(Path(system.cafile))
     if system.capath:
-        paths += Path(system.capath).glob(_HASHED_NAME)
+        # `Path.glob` may import on first use, and a fork could catch that half way.
+        names = glob.glob(_HASHED_NAME, root_dir=system.capath)
+        paths += [Path(system.capath, name) for name in names]
     contents = [extra]
     for path in paths:
         with contextlib.suppress(FileNotFoundError, PermissionError):

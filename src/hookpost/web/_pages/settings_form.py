@@ -77,7 +77,7 @@ def arguments(form: Fields, changed: Collection[str]) -> dict[str, Any]:
 def meaning(form: Fields, name: str) -> object:
     """What a box says, whichever way it is spelt."""
     text = form[name]
-    with contextlib.suppress(InvalidInputError):
+    with contextlib.suppress(InvalidInputError, RecursionError):
         if name == "rate_limit":
             return forms.number(form, name)
         if name == "filter":
