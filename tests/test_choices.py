@@ -16,6 +16,7 @@ from hookpost import (
     EventType,
     InvalidInputError,
     NewEvent,
+    OAuth2,
     RetryPolicy,
     receive,
 )
@@ -404,3 +405,76 @@ def test_a_format_that_raises_loses_no_event_and_holds_up_nothing_else(
         "good",
         "bad",
     ]
+
+
+class Versioned(WireFormat):
+    name = "shop"
+
+    def __init__(self, version):
+        self.version = version
+
+    def body(self, event):
+        return b'{"version":%d}' % self.version
+
+    def headers(self, message):
+        return {"X-Time": message.timestamp}
+
+
+def test_formats_that_differ_in_their_settings_cannot_share_a_name(dispatcher):
+    dispatcher(format=Versioned(1), formats={"v1": Versioned(1)})
+    dispatcher(format=TimestampedFormat(), formats={"old": TimestampedFormat()})
+    with pytest.raises(InvalidInputError, match=r"^formats has 'v2'.*name of its own"):
+        dispatcher(formats={"v1": Versioned(1), "v2": Versioned(2)})
+
+
+@pytest.mark.parametrize(
+    ("members", "cause"),
+    [
+        ({"name": None}, "name"),
+        ({"name": lambda self: "a method"}, "name"),
+        ({"event_id": lambda self, id: id}, "event_id"),
+        ({"headers": lambda self, message: None}, "TypeError"),
+        ({"headers": lambda self, message: {"X-Id": json.loads(message.body)["id"]}}, "KeyError"),
+        ({"headers": lambda self, message: {"X-Hmac": b"c2lnbg=="}}, "X-Hmac"),
+        ({"headers": lambda self, message: {"X-Hmac": "c2lnbg==\n"}}, "X-Hmac"),
+        ({"headers": lambda self, message: {"X-Hmac": None}}, "X-Hmac"),
+    ],
+)
+def test_a_format_that_could_never_be_sent_is_refused_at_the_start(dispatcher, members, cause):
+    format = type("Faulty", (Versioned,), members)(1)
+    with pytest.raises(InvalidInputError, match=f"^formats .*Faulty.*{cause}"):
+        dispatcher(formats={"faulty": format})
+    with pytest.raises(InvalidInputError, match=f"^format .*Faulty.*{cause}"):
+        dispatcher(format=format)
+
+
+@pytest.mark.parametrize("amount", ["1.000000000000000001", "12345678901234567.89", "1E-400"])
+def test_a_filter_does_not_round_a_decimal_until_it_misses_its_own_amount(
+    dispatcher, receiver, amount
+):
+    hooks = dispatcher(transport=receiver)
+    with pytest.raises(InvalidInputError, match=r"^filter .*round it"):
+        hooks.create_webhook(URL, filter={"data": {"$in": [Decimal(amount)]}})
+    hooks.create_webhook(URL, filter={"data": {"$in": [amount, Decimal(10**30 + 1)]}})
+    assert [len(hooks.send("a", Decimal(one))) for one in (amount, 10**30 + 1, 1)] == [1, 1, 0]
+
+
+@pytest.mark.parametrize(
+    "token_url",
+    ["https://Login.example/token", "https://login.example:443/token", "https://bücher.example/t"],
+)
+def test_a_token_url_that_is_typed_as_before_keeps_the_client_secret(dispatcher, token_url):
+    hooks = dispatcher()
+    webhook, _ = hooks.create_webhook(URL, auth=OAuth2(token_url, "shop", "secret"))
+    changed = hooks.update_webhook(webhook.id, auth=OAuth2(token_url, "shop", "", "orders"))
+    assert changed.auth == webhook.auth | {"scope": "orders"}
+    for other in (f"{token_url}/2", token_url.replace("example", "example.com")):
+        with pytest.raises(InvalidInputError, match=r"^auth has a new token_url"):
+            hooks.update_webhook(webhook.id, auth=OAuth2(other, "shop", ""))
+    with pytest.raises(InvalidInputError, match=r"^auth .*token_url "):
+        hooks.update_webhook(webhook.id, auth=OAuth2("login", "shop", ""))
+
+
+def test_a_scope_that_was_pasted_with_an_invisible_character_is_refused(dispatcher):
+    with pytest.raises(InvalidInputError, match=r"^auth .*scope .*invisible"):
+        dispatcher().create_webhook(URL, auth=OAuth2(URL, "shop", "secret", "orders\u200b"))

@@ -108,6 +108,10 @@ def test_a_bad_pair_is_refused_with_its_cause(dispatcher, authority):
         *((ClientCert(good.cert, one), "encrypted") for one in encrypted),
         (ClientCert(good.cert[:100] + good.cert[200:], good.key), "damaged"),
         (ClientCert(good.cert, good.key[:50] + b"\xff\0" + good.key[52:]), "damaged"),
+        (ClientCert(good.cert + authority.cert_pem.bytes()[:-40], good.key), "damaged"),
+        (ClientCert(good.cert + authority.cert_pem.bytes()[40:], good.key), "damaged"),
+        (ClientCert(good.cert, good.key[:-40]), "damaged"),
+        (ClientCert(good.cert, good.key.replace(b"\n-----END", b"\0\xe9\n-----END")), "damaged"),
         (ClientCert(good.cert * 200, good.key), "over the limit"),
     ]:
         with pytest.raises(InvalidInputError, match=f"^client_cert .*{cause}"):

@@ -96,6 +96,8 @@ class Opaque(pydantic.BaseModel, arbitrary_types_allowed=True):
         ([EventType("a", schema=Opaque)], "cannot be made by pydantic"),
         ([EventType("a", schema={"properties": {"id": {"type": "int"}}})], "$.properties.id.type"),
         ([EventType("a", schema={"$schema": []})], "$schema"),
+        ([EventType("a", schema={"$schema": "https://[draft]/schema"})], "$schema"),
+        ([EventType("a", schema=pydantic.BaseModel)], "cannot be made by pydantic"),
         ([EventType("a")] * 5001, "5000"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -95,7 +95,7 @@ def _checked_schema(given: object) -> Any:
     if isinstance(given, type) and models.is_model(given):
         try:
             return _as_json(models.schema(given), "schema")
-        except (TypeError, RuntimeError, NameError) as error:
+        except (TypeError, RuntimeError, NameError, AttributeError) as error:
             raise InvalidInputError("schema", f"cannot be made by pydantic: {error}") from None
     if not isinstance(given, Mapping):
         raise InvalidInputError("schema", "must be a JSON Schema as a dict, or a pydantic class")
@@ -107,6 +107,9 @@ def _checked_schema(given: object) -> Any:
         raise InvalidInputError("schema", "has a $schema that is not a string")
     try:
         dialect = jsonschema.validators.validator_for(schema, jsonschema.Draft202012Validator)
+    except ValueError:
+        raise InvalidInputError("schema", "has a $schema that is not a URL") from None
+    try:
         # Formats go unchecked, because a `pattern` is JavaScript's and Python may not read it.
         dialect.check_schema(schema, format_checker=None)
     except jsonschema.SchemaError as error:

@@ -41,7 +41,14 @@ def compile_filter(text: str) -> Filter:
 def _with_numbers(value: object) -> object:
     """Make each `Decimal` a number. As a string it would compare with other strings as text."""
     if isinstance(value, Decimal):
-        return payload.parse(str(value).encode())
+        number = payload.parse(str(value).encode())
+        if Decimal(repr(number)) != value:
+            raise InvalidInputError(
+                "filter",
+                f"holds {str(value)[:50]}, which a JSON number cannot keep exactly; "
+                "round it, or give it as a string to match that very text",
+            )
+        return number
     if isinstance(value, Mapping):
         return {key: _with_numbers(item) for key, item in value.items()}
     if isinstance(value, (list, tuple)):

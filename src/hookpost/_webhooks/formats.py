@@ -1,9 +1,10 @@
 """The formats that a dispatcher has: its default, and those that a webhook may name."""
 
 from collections.abc import Mapping
+from uuid import UUID
 
 from hookpost._values import checks, limits
-from hookpost._webhooks.headers import names_signed_by
+from hookpost._webhooks.headers import names_signed_by, sample_signed_by
 from hookpost.errors import InvalidInputError
 from hookpost.formats import WireFormat
 from hookpost.formats._protocol import check_format
@@ -13,15 +14,15 @@ class Formats:
     """A format's key is the host's word for it. Its own `name` is stored with its bodies."""
 
     def __init__(self, default: object, formats: object) -> None:
-        self.default = check_format(default)
+        self.default = _sendable(default, "format")
         self.by_key = _checked(formats)
         self.by_name = {self.default.name: self.default}
         for key, format in self.by_key.items():
-            if type(self.by_name.setdefault(format.name, format)) is not type(format):
+            if not _are_alike(self.by_name.setdefault(format.name, format), format):
                 raise InvalidInputError(
                     "formats",
                     f"has {key!r}, whose name {format.name!r} another format has too; "
-                    "give its class a name of its own",
+                    "give it a name of its own, or use one object for both",
                 )
         self.signed_names = {name: names_signed_by(one) for name, one in self.by_name.items()}
 
@@ -52,5 +53,40 @@ def _checked(formats: object) -> dict[str, WireFormat]:
         key = checks.text(given, "formats", limits.FORMAT_KEY).strip()
         if not key or key.lower() in map(str.lower, checked):
             raise InvalidInputError("formats", f"has the name {key!r} empty or twice; rename it")
-        checked[key] = check_format(format, "formats")
+        checked[key] = _sendable(format, "formats")
     return checked
+
+
+def _are_alike(one: WireFormat, other: WireFormat) -> bool:
+    """Formats of one name share their bodies, so their class and attributes must be the same."""
+    if one is other:
+        return True
+    return type(one) is type(other) and object.__getstate__(one) == object.__getstate__(other)
+
+
+def _sendable(given: object, field: str) -> WireFormat:
+    """Try a format out, since what the storage cannot take would hold up every webhook."""
+    format = check_format(given, field)
+    try:
+        problem = _problem_of(format)
+    except Exception as error:
+        raise InvalidInputError(
+            field,
+            f"has {type(format).__name__}, which raised {type(error).__name__} when it was tried "
+            "on a message whose body is {}",
+        ) from error
+    if problem:
+        raise InvalidInputError(field, f"has {type(format).__name__}, whose {problem}")
+    return format
+
+
+def _problem_of(format: WireFormat) -> str | None:
+    texts: dict[str, object] = {"name": format.name, "event_id()": format.event_id(UUID(int=0))}
+    for name, value in sample_signed_by(format).items():
+        texts[f"header {name}"] = str(value) if isinstance(value, (int, float)) else value
+    for what, text in texts.items():
+        if not isinstance(text, str):
+            return f"{what} must be a string, not {type(text).__name__}"
+        if not set(text).isdisjoint("\r\n\0"):
+            return f"{what} holds a line break or a NUL"
+    return None

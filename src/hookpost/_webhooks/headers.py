@@ -47,9 +47,13 @@ def signed_by(format: WireFormat, message: Outgoing) -> dict[str, str]:
     }
 
 
-def names_signed_by(format: WireFormat) -> frozenset[str]:
+def sample_signed_by(format: WireFormat) -> dict[str, str]:
     sample = Outgoing(b"{}", [format.new_secret()], 0, "id", "type", "0" * 32, "id")
-    return frozenset(map(fold, signed_by(format, sample)))
+    return signed_by(format, sample)
+
+
+def names_signed_by(format: WireFormat) -> frozenset[str]:
+    return frozenset(map(fold, sample_signed_by(format)))
 
 
 def fold(name: str) -> str:

@@ -11,22 +11,29 @@ from hookpost.records import ClientCert, OAuth2
 
 _PEM_BLOCK = re.compile(r"-----BEGIN ([A-Z0-9 ]{1,40})-----([^-]*)-----END \1-----")
 _PEM_LINE = re.compile(r".{1,64}")
+_BASE64 = re.compile(r"[A-Za-z0-9+/]+=*")
+_DAMAGED = "has a damaged certificate or key; copy both again, whole"
 
 
-def check_auth(value: object, policy: AddressPolicy) -> OAuth2 | None:
+def check_auth(value: object, policy: AddressPolicy, stored: OAuth2 | None) -> OAuth2 | None:
+    """An empty client secret keeps the stored one, but never sends it to another token URL."""
     if value is None:
         return None
     if not isinstance(value, OAuth2):
         raise InvalidInputError("auth", f"must be an OAuth2 or None, not {type(value).__name__}")
+    kept = None if value.client_secret else stored
     try:
-        return OAuth2(
+        auth = OAuth2(
             _token_url(value.token_url, policy),
             _required(value.client_id, "client_id"),
-            _required(value.client_secret, "client_secret"),
+            _required((kept or value).client_secret, "client_secret"),
             None if value.scope is None else _scope(value.scope),
         )
     except InvalidInputError as error:
         raise InvalidInputError("auth", f"has a bad value: {error}") from None
+    if kept and auth.token_url != kept.token_url:
+        raise InvalidInputError("auth", "has a new token_url; give the client_secret again")
+    return auth
 
 
 def _token_url(value: object, policy: AddressPolicy) -> str:
@@ -50,7 +57,8 @@ def _required(value: object, field: str) -> str:
 
 
 def _scope(value: object) -> str | None:
-    return " ".join(checks.text(value, "scope", limits.OAUTH2_FIELD).split()) or None
+    scope = " ".join(checks.text(value, "scope", limits.OAUTH2_FIELD).split())
+    return _required(scope, "scope") if scope else None
 
 
 def check_client_cert(value: object) -> ClientCert | None:
@@ -90,17 +98,22 @@ def _blocks(text: str, kind: str) -> list[str]:
     for label, content in _PEM_BLOCK.findall(text):
         if label.endswith(kind):
             letters = "".join(content.replace("\\r", "").replace("\\n", "").split())
+            if not _BASE64.fullmatch(letters):
+                raise _bad_cert(_DAMAGED)
             lines = [
                 f"-----BEGIN {label}-----",
                 *_PEM_LINE.findall(letters),
                 f"-----END {label}-----",
             ]
             blocks.append("\n".join(lines) + "\n")
+    # Without an intermediate that was cut short, the pair would load and then fail each handshake.
+    if text.count(f"{kind}-----") != 2 * len(blocks):
+        raise _bad_cert(_DAMAGED)
     return blocks
 
 
 def _check_pair(cert: str, key: str) -> None:
-    with memory_file.holding((cert + key).encode("ascii", errors="replace")) as path:
+    with memory_file.holding((cert + key).encode()) as path:
         try:
             ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_cert_chain(path, password="")
         except ssl.SSLError as error:
@@ -112,4 +125,4 @@ def _check_pair(cert: str, key: str) -> None:
                 raise _bad_cert("has a key that does not belong to its first certificate") from None
             if error.reason in ("EE_KEY_TOO_SMALL", "CA_KEY_TOO_SMALL", "CA_MD_TOO_WEAK"):
                 raise _bad_cert("is too weak for TLS; issue a new one") from None
-            raise _bad_cert("has a damaged certificate or key; copy both again, whole") from None
+            raise _bad_cert(_DAMAGED) from None

@@ -15,7 +15,7 @@ from hookpost._webhooks.formats import Formats
 from hookpost.errors import InvalidInputError
 from hookpost.formats import WireFormat
 from hookpost.formats._protocol import check_secret_for
-from hookpost.records import OAuth2, WebhookState
+from hookpost.records import WebhookState
 from hookpost.storage import WebhookRow
 
 Given = Mapping[str, Any]
@@ -106,8 +106,7 @@ class Settings:
             signed_names = self.formats.signed_names[self.formats.of_webhook(row.format_key).name]
             new = attrs.evolve(new, headers=headers.check_custom(given["headers"], signed_names))
         if "auth" in given:
-            auth = _with_kept_secret(given["auth"], new.auth)
-            new = attrs.evolve(new, auth=logins.check_auth(auth, self.addresses))
+            new = attrs.evolve(new, auth=logins.check_auth(given["auth"], self.addresses, new.auth))
         if "client_cert" in given:
             new = attrs.evolve(new, client_cert=logins.check_client_cert(given["client_cert"]))
         _check_one_authorization(new)
@@ -118,15 +117,6 @@ def secret_for(format: WireFormat, given: object) -> str:
     secret = format.new_secret() if given is None else signatures.check_secret(given)
     check_secret_for(format, secret)
     return secret
-
-
-def _with_kept_secret(given: object, stored: OAuth2 | None) -> object:
-    """An empty client secret keeps the stored one, but never sends it to another token URL."""
-    if not isinstance(given, OAuth2) or given.client_secret or stored is None:
-        return given
-    if str(given.token_url).strip() != stored.token_url:
-        raise InvalidInputError("auth", "has a new token_url; give the client_secret again")
-    return attrs.evolve(given, client_secret=stored.client_secret)
 
 
 def _check_one_authorization(credentials: Credentials) -> None:
