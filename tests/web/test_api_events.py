@@ -122,10 +122,11 @@ def test_the_openapi_document_describes_the_requests_that_are_sent(
         "kits/built": {"parts": [{"parts": [7]}]},
     }
     for type, data in wrong.items():
-        content = document["webhooks"][type]["post"]["requestBody"]["content"]["application/json"]
-        check = jsonschema.Draft202012Validator(document).evolve(schema=content["schema"])
         hooks.ping(webhook.id, type=type)
         hooks.drain()
+        described = document["webhooks"][type]["post"]["requestBody"]["content"]
+        content = described[receiver.requests[-1].headers["Content-Type"]]
+        check = jsonschema.Draft202012Validator(document).evolve(schema=content["schema"])
         hooks.send(type, data, tenant="acme")
         good, bad = (json.loads(request.content) for request in receiver.requests[-2:])
         verdicts = [check.is_valid(body) for body in (content["example"], good, bad)]

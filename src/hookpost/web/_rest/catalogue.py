@@ -7,7 +7,7 @@ from typing import Any
 from uuid import UUID
 
 from hookpost import Event, EventType
-from hookpost.formats import WireFormat
+from hookpost.formats import Outgoing, WireFormat
 
 _SCHEMAS = "#/components/schemas/"
 _EXAMPLE_ID = UUID("01a4a7c0-5e00-7000-8000-000000000001")
@@ -20,6 +20,7 @@ def with_event_types(
     """A copy of the document that also describes each type's request, in the given format."""
     schemas = dict(document["components"]["schemas"])
     webhooks = {}
+    media_type = _media_type(format)
     for event_type in event_types:
         name = _component_name(event_type.name)
         schema = {} if event_type.schema is None else event_type.schema
@@ -30,12 +31,18 @@ def with_event_types(
             "summary": event_type.name,
             "description": event_type.description,
             "deprecated": event_type.deprecated,
-            "requestBody": {"required": True, "content": {"application/json": content}},
+            "requestBody": {"required": True, "content": {media_type: content}},
             "responses": {"2XX": {"description": "Delivered. Any other answer is a failure."}},
         }
         webhooks[event_type.name] = {"post": operation}
     components = document["components"] | {"schemas": schemas}
     return document | {"webhooks": webhooks, "components": components}
+
+
+def _media_type(format: WireFormat) -> str:
+    sample = Outgoing(b"{}", [format.new_secret()], 0, "id", "type", "0" * 32, "id")
+    headers = {name.lower(): value for name, value in format.headers(sample).items()}
+    return headers.get("content-type", "application/json")
 
 
 def _component_name(type: str) -> str:
