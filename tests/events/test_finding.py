@@ -44,6 +44,15 @@ def test_bad_tags_are_refused_and_nothing_is_stored(dispatcher, tags):
     assert list(hooks.events()) == []
 
 
+@pytest.mark.parametrize(
+    ("tag", "cause"),
+    [(1017, "must hold strings.*not int"), ("user:\u200b42", "U\\+200B"), ("a\xa0b", "U\\+00A0")],
+)
+def test_a_refusal_says_what_is_wrong_with_the_tag(dispatcher, tag, cause):
+    with pytest.raises(InvalidInputError, match=cause):
+        dispatcher().publish("a", 1, tags=["good", tag])
+
+
 def test_a_repeated_dedupe_key_keeps_the_first_events_tags(hooks):
     first = hooks.publish("a", 1, dedupe_key="k", tags=["first"])
     assert hooks.publish("a", 1, dedupe_key="k", tags=["second"]) == first
@@ -72,6 +81,22 @@ def test_search_finds_a_tag_or_text_in_any_letter_case(hooks):
     assert data(hooks.events(search="order:1017")) == [3, 2, 1]
     for text in ("WAS PAID", " émile ", "ÉMILE", "straße"):
         assert data(hooks.events(search=text)) == [2]
+
+
+def test_search_takes_an_id_as_a_record_holds_it(hooks):
+    hooks.create_webhook(URL)
+    [row] = hooks.send("a", 1)
+    hooks.publish("a", 2)
+    for id in (row.id, row.system_event_id):
+        assert data(hooks.events(search=id)) == data(hooks.event_page(search=id).data) == [1]
+
+
+def test_search_finds_a_tag_whatever_its_spacing(hooks):
+    hooks.publish("a", 1, tags=["Ada  Lovelace"])
+    for typed in ("Ada  Lovelace", "ada lovelace"):
+        assert data(hooks.events(search=typed)) == [1]
+    assert hooks.erase(tag="Ada Lovelace", tenant=None) == 0
+    assert hooks.erase(tag="Ada  Lovelace", tenant=None) == 1
 
 
 def test_search_finds_an_id_of_the_hosts_own_in_a_tag_or_a_summary(hooks):
@@ -175,6 +200,39 @@ def test_a_search_through_a_long_history_finds_an_old_tag_at_once_and_each_event
         found = [data(page) for page in pages(hooks.event_page, search="needle", limit=limit)]
         assert sorted(n for page in found for n in page) == sorted(tagged | named)
         assert max(map(len, found)) <= limit
+
+
+def test_a_search_goes_on_from_an_event_that_was_erased_since(hooks):
+    hooks.publish_many(NewEvent("a", n, tags=["needle"]) for n in range(3))
+    hooks.publish_many(NewEvent("a", n, summary="needle") for n in range(3, 5))
+    hooks.publish_many(NewEvent("a", "hay") for _ in range(2000))
+    found, cursor = [], None
+    while not found or cursor:
+        page = hooks.event_page(search="needle", limit=1, before=cursor)
+        found, cursor = found + data(page.data), page.next
+        for event in page.data:
+            hooks.erase(event_id=event.id)
+    assert found == [2, 1, 0, 4, 3]
+
+
+@pytest.mark.parametrize("change", ["grows", "shrinks"])
+def test_a_search_keeps_its_order_while_the_history_changes(hooks, change):
+    hooks.publish("a", 0, tags=["needle"])
+    hooks.publish_many(NewEvent("a", n, summary="needle") for n in (1, 2))
+    hay = [NewEvent("a", "hay", tags=["hay"])] * 2000
+    if change == "shrinks":
+        hooks.publish_many(hay)
+    first = hooks.event_page(search="needle", limit=2)
+    hooks.publish_many(hay) if change == "grows" else hooks.erase(tag="hay", tenant=None)
+    rest = hooks.events(search="needle", before=first.next)
+    assert sorted(data([*first.data, *rest])) == [0, 1, 2]
+
+
+def test_a_search_for_a_common_tag_within_a_rare_one_finds_old_events(hooks):
+    hooks.publish("a", "old", tags=["user:42", "region:EU"])
+    hooks.publish("a", "elsewhere", tags=["user:42", "region:US"])
+    hooks.publish_many(NewEvent("a", n, tags=["region:EU"]) for n in range(4100))
+    assert data(hooks.events(tag="user:42", search="region:eu")) == ["old"]
 
 
 def test_webhooks_are_found_by_tenant_host_or_description(hooks):

@@ -98,6 +98,18 @@ def test_a_scheduled_event_is_missed_by_a_webhook_that_is_disabled_at_its_time(
     assert hooks.recover(webhook.id, since=since) == hooks.drain() == 1
 
 
+@pytest.mark.parametrize("published_while", ["active", "disabled"])
+def test_a_disabled_webhook_has_not_missed_an_event_before_its_time(
+    hooks, webhook, clock, in_an_hour, published_while
+):
+    hooks.update_webhook(webhook.id, state=published_while)
+    event = hooks.publish("a", 1, deliver_at=in_an_hour)
+    hooks.update_webhook(webhook.id, state="disabled")
+    assert states(hooks, event) == ["pending"]
+    clock.advance(HOUR)
+    assert states(hooks, event) == ["missed"]
+
+
 def test_deleting_a_webhook_ends_its_scheduled_work(hooks, webhook, in_an_hour):
     hooks.publish("a", 1, deliver_at=in_an_hour)
     hooks.delete_webhook(webhook.id)
@@ -161,6 +173,20 @@ def test_cancelling_frees_the_next_event_of_its_key_at_every_webhook(hooks, rece
     assert hooks.drain() == 0
     hooks.cancel(first.id)
     assert (hooks.drain(), sent(receiver)[3:]) == (3, [2] * 3)
+
+
+def test_events_cancelled_before_their_time_take_no_place_in_a_customers_statuses(
+    hooks, receiver, in_an_hour
+):
+    acme, customer = hooks.for_tenant("acme"), hooks.for_customer("acme")
+    webhook, _ = acme.create_webhook(URL)
+    receiver.respond(200, 200, 500)
+    for n in range(3):
+        acme.send("a", n)
+    for n in range(3):
+        acme.cancel(acme.publish("a", n, deliver_at=in_an_hour).id)
+    assert customer.recent_statuses(webhook.id, limit=2) == ["failed", "success"]
+    assert customer.recent_statuses(webhook.id, limit=5) == ["failed", "success", "success"]
 
 
 def test_a_tenant_cancels_only_its_own_events(hooks, webhook):

@@ -82,6 +82,15 @@ def test_a_tenant_sees_no_event_before_its_time_and_no_data_that_was_called_back
     }
 
 
+def test_a_deleted_webhooks_log_stays_readable_behind_a_scheduled_event(client, hooks, clock):
+    webhook, _ = hooks.create_webhook(URL, tenant="acme")
+    hooks.send("a", 1, tenant="acme")
+    hooks.publish("a", 2, tenant="acme", deliver_at=clock() + timedelta(days=1))
+    hooks.delete_webhook(webhook.id)
+    answer = client.get(f"/webhooks/{webhook.id}/deliveries?status=failed")
+    assert answer.json() == {"data": [], "next": None}
+
+
 def test_a_tenant_gets_no_advice_or_detail_that_is_meant_for_the_host(
     client, mount, dispatcher, live, storage, server
 ):

@@ -76,11 +76,20 @@ class DeliveryMethods(EventMethods):
     def recent_statuses(self, webhook_id: Id, *, limit: int = 30) -> list[DeliveryStatus]:
         """How a webhook's last finished attempts went, newest first. It reads no payload."""
         match = Match(webhook_id=self._scope.id("webhook", webhook_id, "webhook_id"))
-        span = Span(ids.FIRST, ids.LAST, checks.whole(limit, "limit", 0, limits.PAGE))
-        rows = self._database.read(
-            lambda tx: self._scope.shown_log(tx, tx.list_log(match, None, span))
-        )
-        return [DeliveryStatus(row.status) for row in rows]
+        wanted = checks.whole(limit, "limit", 0, limits.PAGE)
+
+        def read(tx: Transaction) -> list[DeliveryStatus]:
+            span = Span(ids.FIRST, ids.LAST, wanted)
+            shown: list[DeliveryStatus] = []
+            while len(shown) < wanted:
+                rows = tx.list_log(match, None, span)
+                shown += [DeliveryStatus(row.status) for row in self._scope.shown_log(tx, rows)]
+                if len(rows) < span.limit:
+                    break
+                span = Span(ids.FIRST, rows[-1].id, min(2 * span.limit, limits.PAGE))
+            return shown[:wanted]
+
+        return self._database.read(read)
 
     def activity(self, webhook_id: Id, *, since: datetime) -> list[Activity]:
         """How many attempts ended at a webhook in each hour that had any, oldest first."""

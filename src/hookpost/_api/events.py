@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime
 from functools import partial
+from uuid import UUID
 
 from hookpost._api.base import (
     Methods,
@@ -43,7 +44,7 @@ class EventMethods(Methods):
         tenant: Key | Unset | None = UNSET,
         type: str | None = None,
         tag: str | None = None,
-        search: str | None = None,
+        search: str | UUID | None = None,
         created_at_gte: datetime | None = None,
         created_at_lt: datetime | None = None,
         limit: int | None = None,
@@ -55,7 +56,7 @@ class EventMethods(Methods):
         case. Among more than 2,000 events, those with the tag come before those with the text.
         """
         match, time = self._match(tenant, type, tag), period(created_at_gte, created_at_lt)
-        page = partial(self._event_page, match, search_text(search), time)
+        page = partial(self._event_page, match, _search(search), time)
         return pages.to_the_end(page, _span(before, listing_limit(limit)))
 
     def event_page(
@@ -64,7 +65,7 @@ class EventMethods(Methods):
         tenant: Key | Unset | None = UNSET,
         type: str | None = None,
         tag: str | None = None,
-        search: str | None = None,
+        search: str | UUID | None = None,
         created_at_gte: datetime | None = None,
         created_at_lt: datetime | None = None,
         limit: int = 25,
@@ -72,7 +73,7 @@ class EventMethods(Methods):
     ) -> Page[Event]:
         """One page of `events`, for a bounded amount of work."""
         match, time = self._match(tenant, type, tag), period(created_at_gte, created_at_lt)
-        page = self._event_page(match, search_text(search), time, _span(before, page_limit(limit)))
+        page = self._event_page(match, _search(search), time, _span(before, page_limit(limit)))
         return Page(page.data, page.next and listings.shown_cursor(page.next))
 
     def outcomes(self, event_id: Id, *, webhook_id: Id | None = None) -> list[Outcome]:
@@ -82,7 +83,8 @@ class EventMethods(Methods):
         """
         found = self._scope.id("event", event_id, "event_id")
         only = None if webhook_id is None else self._scope.id("webhook", webhook_id, "webhook_id")
-        return self._database.read(lambda tx: fates.of(tx, self._shown_event(found, tx), only))
+        now = self._database.now()
+        return self._database.read(lambda tx: fates.of(tx, self._shown_event(found, tx), only, now))
 
     def cancel(self, event_id: Id) -> Event:
         """End an event's queued work and retries for good, and return the event.
@@ -155,6 +157,10 @@ class EventMethods(Methods):
         if any(tenant in (None, row.tenant) and self._scope.is_due(row) for row in rows):
             return erasing.erase(self._database, [found])
         return 0
+
+
+def _search(search: object) -> str | None:
+    return search_text(str(search) if isinstance(search, UUID) else search)
 
 
 def _span(before: Id | None, limit: int) -> Span:

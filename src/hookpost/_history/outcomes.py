@@ -25,7 +25,7 @@ from hookpost.storage import (
 _EVERYTHING = Span(ids.FIRST, ids.LAST, sys.maxsize)
 
 
-def of(tx: Transaction, event: EventRow, webhook_id: str | None) -> list[Outcome]:
+def of(tx: Transaction, event: EventRow, webhook_id: str | None, now: int) -> list[Outcome]:
     """At one webhook, or at all in the order in which `webhooks` lists them."""
     # Jobs come before the log: one that finishes between the reads is found twice, not never.
     if webhook_id is None:
@@ -49,7 +49,7 @@ def of(tx: Transaction, event: EventRow, webhook_id: str | None) -> list[Outcome
     for webhook in webhooks:
         its_rows, its_jobs = rows[webhook.id], jobs[webhook.id]
         if not states.is_open(webhook):
-            its_jobs = [job for job in its_jobs if job.state == JobState.RUNNING]
+            its_jobs = [job for job in its_jobs if _outlasts_closing(job, now)]
         if its_rows or its_jobs or candidate.is_for(webhook):
             state = _state(event, its_rows, its_jobs)
         else:
@@ -74,6 +74,13 @@ def was_sent(tx: Transaction, event_id: str) -> bool:
         *tx.list_log(match, None, _EVERYTHING),
     ]
     return any(map(_started, rows))
+
+
+def _outlasts_closing(job: JobRow, now: int) -> bool:
+    """Work for a later time is kept, since the webhook may be open again by then."""
+    if job.state in (JobState.SCHEDULED, JobState.TENTATIVE):
+        return job.due_at > now
+    return job.state == JobState.RUNNING
 
 
 def _started(row: JobRow | LogRow) -> bool:
