@@ -7,7 +7,9 @@ import time
 
 import pytest
 
-import hookpost.testing._requests  # noqa: F401  It must bind the real Dispatcher, before any patch.
+# These must bind the real Dispatcher, before any patch.
+import hookpost.testing._requests
+import hookpost.web  # noqa: F401
 from hookpost import Dispatcher, receive, sign
 from hookpost.testing import FakeReceiver
 from tests.support.hooks import URL, open_storage
