@@ -18,6 +18,9 @@ from hookpost.errors import InvalidInputError
 from hookpost.records import Activity, DeliveryStatus, Page, WebhookDelivery
 from hookpost.storage import Match, Span, Transaction
 
+# A list of webhooks asks for the statuses of each, so the work must not grow with the hidden rows.
+_READ_PAST_HIDDEN = 500
+
 
 class DeliveryMethods(EventMethods):
     def get_delivery(self, id: Id) -> WebhookDelivery:
@@ -74,20 +77,20 @@ class DeliveryMethods(EventMethods):
         return pages.to_the_end(partial(self._delivery_page, match, wanted), span)
 
     def recent_statuses(self, webhook_id: Id, *, limit: int = 30) -> list[DeliveryStatus]:
-        """How a webhook's last finished attempts went, newest first. It reads no payload."""
+        """How a webhook's last finished attempts went, newest first. It reads no payload.
+
+        A customer gets fewer if hundreds of the last rows are of events that are not yet due.
+        """
         match = Match(webhook_id=self._scope.id("webhook", webhook_id, "webhook_id"))
         wanted = checks.whole(limit, "limit", 0, limits.PAGE)
 
         def read(tx: Transaction) -> list[DeliveryStatus]:
-            span = Span(ids.FIRST, ids.LAST, wanted)
-            shown: list[DeliveryStatus] = []
-            while len(shown) < wanted:
-                rows = tx.list_log(match, None, span)
-                shown += [DeliveryStatus(row.status) for row in self._scope.shown_log(tx, rows)]
-                if len(rows) < span.limit:
-                    break
-                span = Span(ids.FIRST, rows[-1].id, min(2 * span.limit, limits.PAGE))
-            return shown[:wanted]
+            rows = tx.list_log(match, None, Span(ids.FIRST, ids.LAST, wanted))
+            shown = self._scope.shown_log(tx, rows)
+            if len(shown) < len(rows) == wanted:
+                older = tx.list_log(match, None, Span(ids.FIRST, rows[-1].id, _READ_PAST_HIDDEN))
+                shown += self._scope.shown_log(tx, older)
+            return [DeliveryStatus(row.status) for row in shown[:wanted]]
 
         return self._database.read(read)
 
