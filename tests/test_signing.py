@@ -115,3 +115,8 @@ def test_no_header_passes_without_the_signature(header, body):
 @given(st.binary(), st.lists(st.from_regex(r"(v1|v0|x)=[^,]*", fullmatch=True), max_size=5))
 def test_unknown_parts_never_spoil_a_signature(body, parts):
     assert verify(body, ",".join([*parts, sign(body, SECRET)]), SECRET)
+
+
+def test_all_headers_in_place_of_one_are_named_as_the_mistake():
+    with pytest.raises(VerificationError, match="must be its value, not a dict"):
+        verify(b"{}", {"Hookpost-Signature": sign(b"{}", "secret")}, "secret")

@@ -75,8 +75,11 @@ def mac(key: bytes, prefix: str, body: bytes) -> bytes:
 def check_header(value: object, name: str) -> str:
     if isinstance(value, bytes):
         value = value.decode("latin-1")
-    if not isinstance(value, str) or not value:
+    if value is None or value == "":
         raise VerificationError("malformed", f"the {name} header is missing")
+    if not isinstance(value, str):
+        kind = type(value).__name__
+        raise VerificationError("malformed", f"the {name} header must be its value, not a {kind}")
     if len(value) > limits.SIGNATURE_HEADER:
         raise VerificationError(
             "malformed", f"the {name} header is over {limits.SIGNATURE_HEADER} characters"
