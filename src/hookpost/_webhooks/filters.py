@@ -1,6 +1,7 @@
 """A webhook's filter: what may be saved as one, and the function that a saved one becomes."""
 
 import difflib
+import json
 from collections.abc import Callable, Collection, Mapping
 from decimal import Decimal
 from typing import Any, NoReturn
@@ -80,6 +81,8 @@ def _check_condition(condition: object, path: str, *, top_level: bool = False) -
                 hint = _hint(key, _TOP_LEVEL_KEYS, "use type, tags or data, and put fields in data")
                 _refuse(path, f"has the unknown top-level key {key[:50]!r}; {hint}")
             inner_path = f"{path}.{key}" if path else key
+            if top_level and key == "type":
+                _check_type(operand, inner_path)
             if not key.startswith("$"):
                 _check_condition(operand, inner_path)
             elif key in matching.OPERATORS:
@@ -92,6 +95,14 @@ def _check_condition(condition: object, path: str, *, top_level: bool = False) -
     elif isinstance(condition, list):
         for index, item in enumerate(condition):
             _check_condition(item, f"{path}[{index}]")
+
+
+def _check_type(condition: object, path: str) -> None:
+    """Refuse the spellings of a webhook's `events`, which here would match no event."""
+    if isinstance(condition, list):
+        _refuse(path, 'is a list, which no type matches; write {"$in": […]}')
+    if "*" in json.dumps(condition):
+        _refuse(path, 'holds a *, which is no wildcard here; write {"$startsWith": "order."}')
 
 
 def _check_operand(operator: str, operand: object, path: str, *, top_level: bool) -> None:
