@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 from enum import StrEnum
-from functools import cached_property
+from functools import cached_property  # noqa: TID251  attrs puts its own in place, with no lock.
 from typing import Any, Generic, TypeVar
 from uuid import UUID
 

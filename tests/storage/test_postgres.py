@@ -1,5 +1,6 @@
 import asyncio
 import tempfile
+import threading
 import traceback
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -13,6 +14,7 @@ from tests.support.gate import Gate
 from tests.support.hooks import URL, history, sent
 from tests.support.postgres import PASSWORD, as_ordinary_user, cluster
 from tests.support.processes import free_port, listening, program, run_python, running, until
+from tests.support.trips import CountingRelay
 
 
 @pytest.fixture
@@ -101,6 +103,26 @@ def test_a_database_that_cannot_be_used_is_named_without_the_password(postgres, 
     with ThreadPoolExecutor(len(causes)) as pool:
         for message, cause in zip(pool.map(refusal, causes), causes.values(), strict=True):
             assert cause in message
+
+
+def test_a_new_connection_that_stalls_holds_no_lock_that_another_needs(dispatcher, postgres_url):
+    """The child of a fork would inherit such a lock, and wait for it for ever."""
+    stalled, released = threading.Event(), threading.Event()
+
+    def stall(data):
+        if b"SELECT" in data:
+            stalled.set()
+            released.wait(60)
+
+    other = dispatcher(PostgresStorage(postgres_url))
+    slow = dispatcher(PostgresStorage(CountingRelay(postgres_url, stall).url, auto_migrate=False))
+    with ThreadPoolExecutor() as pool:
+        first = pool.submit(slow.publish, "a", 1)
+        assert stalled.wait(30)
+        other.publish("a", 2)
+        released.set()
+        first.result()
+    assert sorted(event.data for event in other.events()) == [1, 2]
 
 
 def test_a_crash_and_restart_loses_nothing(dispatcher, postgres, caplog):

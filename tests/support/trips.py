@@ -10,8 +10,9 @@ from urllib.parse import urlsplit
 class CountingRelay:
     """It serves one connection. A trip is counted each time the server starts to answer."""
 
-    def __init__(self, url):
+    def __init__(self, url, before_sending=lambda data: None):
         self.trips = 0
+        self._before_sending = before_sending
         self._port = urlsplit(url).port
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.url = url.replace(f":{self._port}/", f":{self._listener.getsockname()[1]}/")
@@ -31,6 +32,7 @@ class CountingRelay:
             while ready := select.select([client, server], [], [], 60)[0]:
                 if not (data := ready[0].recv(65536)):
                     return
+                self._before_sending(data)
                 self.trips += ready[0] is server and last is client
                 last = ready[0]
                 (client if last is server else server).sendall(data)

@@ -2,7 +2,7 @@
 
 import json
 import secrets
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any
 
 from hookpost._stored import views
@@ -30,9 +30,10 @@ class Candidate:
 
     def __init__(self, event: EventRow) -> None:
         self._event = event
+        self._parsed: dict[str, Any] | None = None
 
     def passes(self, event_filter: str | None) -> bool:
-        return event_filter is None or _compiled(event_filter)(self._subject)
+        return event_filter is None or _compiled(event_filter)(self._subject())
 
     def is_selected_by(self, webhook: WebhookRow) -> bool:
         """Whether its age and its type fit. This needs none of its content."""
@@ -44,7 +45,9 @@ class Candidate:
     def is_for(self, webhook: WebhookRow) -> bool:
         return self.is_selected_by(webhook) and self.passes(webhook.event_filter)
 
-    @cached_property
     def _subject(self) -> dict[str, Any]:
-        data = payload.parse(views.data_of(self._event))
-        return {"type": self._event.type, "tags": list(views.tags_of(self._event)), "data": data}
+        if self._parsed is None:
+            event = self._event
+            data = payload.parse(views.data_of(event))
+            self._parsed = {"type": event.type, "tags": list(views.tags_of(event)), "data": data}
+        return self._parsed

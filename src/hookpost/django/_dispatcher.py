@@ -8,6 +8,7 @@ from django.core.exceptions import ImproperlyConfigured
 
 from hookpost import Dispatcher
 from hookpost._api.lazy import LazyDispatcher
+from hookpost._values.process import PerProcess
 from hookpost.django import _callbacks, _settings, _under_test
 from hookpost.django._storage import DjangoStorage
 from hookpost.django.testing import receiver
@@ -21,7 +22,7 @@ class _Made(NamedTuple):
 
 
 _made: _Made | None = None
-_making = threading.RLock()
+_making = PerProcess(threading.RLock)
 
 
 def make() -> Dispatcher:
@@ -49,7 +50,7 @@ def _current() -> Dispatcher:
         return made.dispatcher
     # Importing a dotted path waits for other threads' imports, so it must not hold the lock.
     new = _Made(make(), test)
-    with _making:
+    with _making.get():
         if _made is None or _made.test != test:
             _replace(new)
             return new.dispatcher

@@ -5,7 +5,7 @@ A handler is a plain function that takes a `Caller`. Only handlers call the disp
 
 import inspect
 from collections.abc import Awaitable, Callable
-from functools import cached_property, partial
+from functools import partial
 from typing import Annotated, Any, TypeVar
 from urllib.parse import quote
 
@@ -48,7 +48,7 @@ class Admitted:
         self.request = request
         self.access: Access = request.scope["hookpost.access"]
 
-    @cached_property
+    @property
     def hooks(self) -> Dispatcher | TenantView:
         """A handler's only way to the records, already narrowed to what the caller may reach."""
         settings = settings_of(self.request)

@@ -4,7 +4,6 @@ import math
 import threading
 import time
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from typing import Any, NamedTuple, Self, TypeVar
 
 import psycopg
@@ -56,7 +55,7 @@ class Session:
 
     def __init__(self, connection: "_Connection") -> None:
         self._cursor = psycopg.RawCursor(connection)
-        self._is_direct = connection.is_direct
+        self._is_direct = connection.is_direct()
 
     def run(self, sql: str, params: Sequence[Any], *, prepare: bool = False) -> list[Any]:
         cursor = self._cursor
@@ -70,11 +69,13 @@ class Session:
 
 class _Connection(psycopg.Connection[Any]):
     answer_seconds: float = _ANSWER_SECONDS
+    _servers_pid: int | None = None
 
-    @cached_property
     def is_direct(self) -> bool:
         """Whether no pooler is between. One greets its clients with a process id of its own."""
-        return self.execute("SELECT pg_backend_pid()").fetchone() == (self.info.backend_pid,)
+        if self._servers_pid is None:
+            [(self._servers_pid,)] = self.execute("SELECT pg_backend_pid()").fetchall()
+        return self._servers_pid == self.pgconn.backend_pid
 
     def wait(self, gen: PQGen[T], *args: Any, **kwargs: Any) -> T:
         return super().wait(self._bounded(gen), *args, **kwargs)
