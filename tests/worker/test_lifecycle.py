@@ -195,6 +195,45 @@ def test_children_of_a_fork_publish_and_send_beside_their_running_parent(live, d
     assert history(hooks) == [(1, "success")] * 122
 
 
+@pytest.mark.parametrize("function", ["socket", "getaddrinfo"])
+def test_a_fork_waits_until_the_worker_has_left_libcurl_or_a_look_up(tmp_path, server, function):
+    """The child would inherit their locks, and never get them. libcurl calls `socket`."""
+    code = """
+    import socket, threading, time
+    hooks.create_webhook(sys.argv[2])
+    hooks.start()
+    entered, left, real = threading.Event(), threading.Event(), getattr(socket, sys.argv[3])
+    def slow(*arguments):
+        entered.set(); time.sleep(0.1); left.set()
+        return real(*arguments)
+    setattr(socket, sys.argv[3], slow)
+    hooks.publish("a", 1)
+    assert entered.wait(60)
+    if os.fork() == 0:
+        os._exit(0 if left.is_set() else 1)
+    assert os.wait()[1] == 0
+    assert hooks.send("a", 2)[0].status == "success"
+    """
+    url = f"http://localhost:{server.port}"
+    run_python(OPEN + code, tmp_path / "hooks.db", url, function)
+
+
+def test_a_look_up_that_hangs_does_not_stop_a_fork(tmp_path, server):
+    code = """
+    import socket, threading
+    hooks.create_webhook(sys.argv[2])
+    hooks.start()
+    entered = threading.Event()
+    socket.getaddrinfo = lambda *_: (entered.set(), threading.Event().wait())
+    hooks.publish("a", 1)
+    assert entered.wait(60)
+    if os.fork() == 0:
+        os._exit(0)
+    assert os.wait()[1] == 0
+    """
+    run_python(OPEN + code, tmp_path / "hooks.db", f"http://localhost:{server.port}")
+
+
 def test_a_cancelled_apublish_is_not_stored_with_a_later_one(hooks):
     async def main():
         cancelled = asyncio.create_task(hooks.apublish("a", "cancelled"))

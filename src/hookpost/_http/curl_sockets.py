@@ -26,17 +26,24 @@ class Sockets:
         self._selector.register(self._bell, selectors.EVENT_READ)
         multi.setopt(pycurl.M_SOCKETFUNCTION, self._watch)
 
-    def work(self, seconds: float | None) -> None:
-        """Wait for a socket, a timer of libcurl's or `wake`, and let libcurl act on it."""
-        multi = self._multi
+    def wait(self, seconds: float | None) -> list[int]:
+        """Wait for a socket, a timer of libcurl's or `wake`. Return the sockets that are ready."""
         seconds = _LONGEST_WAIT if seconds is None else min(seconds, _LONGEST_WAIT)
-        if (timer_ms := multi.timeout()) >= 0:
+        if (timer_ms := self._multi.timeout()) >= 0:
             seconds = min(seconds, timer_ms / 1000)
+        ready = []
         for key, _ in self._selector.select(seconds):
             if key.fileobj is self._bell:
                 self._bell.recv(4096)
             else:
-                multi.socket_action(key.fd, 0)
+                ready.append(key.fd)
+        return ready
+
+    def act(self, ready: list[int]) -> None:
+        """Let libcurl work on these sockets, and on its timers."""
+        multi = self._multi
+        for descriptor in ready:
+            multi.socket_action(descriptor, 0)
         if multi.timeout() == 0:
             multi.socket_action(pycurl.SOCKET_TIMEOUT, 0)
 

@@ -7,7 +7,7 @@ import time
 import certifi
 import pycurl
 
-from hookpost._http import failures, trust
+from hookpost._http import failures, fork_locks, trust
 from hookpost._http.curl_handle import ADDRESS_SECONDS, Handle
 from hookpost._http.curl_routes import Routes
 from hookpost._http.curl_sockets import Sockets
@@ -36,6 +36,7 @@ def _connection_budget(concurrency: int) -> int:
 class CurlWire:
     def __init__(self, options: HttpOptions) -> None:
         self._options = options
+        self._in_libcurl = fork_locks.new()
         self._multi = pycurl.CurlMulti()
         budget = _connection_budget(options.concurrency)
         self._multi.setopt(pycurl.M_MAXCONNECTS, budget)
@@ -54,15 +55,42 @@ class CurlWire:
         self._ended: list[Exchange] = []
 
     def start(self, exchange: Exchange) -> None:
-        route = self._routes.to(exchange.target)
-        if self._options.proxy and route.peer.admitted_until < time.monotonic():
-            self._look_up(exchange)
-        else:
-            # A name is looked up only when libcurl turns out to need a new connection.
-            self._transfer(exchange, None)
+        with self._in_libcurl:
+            route = self._routes.to(exchange.target)
+            if self._options.proxy and route.peer.admitted_until < time.monotonic():
+                self._look_up(exchange)
+            else:
+                # A name is looked up only when libcurl turns out to need a new connection.
+                self._transfer(exchange, None)
 
     def wait(self, seconds: float | None) -> list[Exchange]:
-        self._sockets.work(0 if self._ended else seconds)
+        ready = self._sockets.wait(0 if self._ended else seconds)
+        with self._in_libcurl:
+            self._sockets.act(ready)
+            self._take_news()
+        ended, self._ended = self._ended, []
+        return ended
+
+    def cut_off(self, exchange: Exchange) -> None:
+        with self._in_libcurl:
+            if handle := self._busy.get(exchange):
+                self._read(handle, pycurl.E_OPERATION_TIMEDOUT, "")
+                self._release(handle)
+            else:
+                self._resolver.forget(exchange)
+
+    def wake(self) -> None:
+        self._sockets.wake()
+
+    def close(self) -> None:
+        with self._in_libcurl:
+            for curl in self._handles:
+                curl.close()
+            self._multi.close()
+        self._sockets.close()
+        self._files.close()
+
+    def _take_news(self) -> None:
         _, succeeded, failed = self._multi.info_read(len(self._handles) + 1)
         for curl in succeeded:
             self._finish(self._handles[curl], pycurl.E_OK, "")
@@ -73,25 +101,6 @@ class CurlWire:
                 self._go_on(exchange, found)
             except Exception as error:
                 self._fail(exchange, failures.unexpected(error))
-        ended, self._ended = self._ended, []
-        return ended
-
-    def cut_off(self, exchange: Exchange) -> None:
-        if handle := self._busy.get(exchange):
-            self._read(handle, pycurl.E_OPERATION_TIMEDOUT, "")
-            self._release(handle)
-        else:
-            self._resolver.forget(exchange)
-
-    def wake(self) -> None:
-        self._sockets.wake()
-
-    def close(self) -> None:
-        for curl in self._handles:
-            curl.close()
-        self._multi.close()
-        self._sockets.close()
-        self._files.close()
 
     def _transfer(self, exchange: Exchange, addresses: list[str] | None) -> None:
         route = self._routes.to(exchange.target)

@@ -5,10 +5,13 @@ import threading
 from collections.abc import Callable, Iterator
 from queue import SimpleQueue
 
+from hookpost._http import fork_locks
 from hookpost._http.exchange import Exchange
 
 Found = list[str] | Exception
 """A name's addresses, or why it has none."""
+# A look-up that has taken longer is waiting for the network, and holds no lock.
+_FORKS_WAIT_SECONDS = 2
 
 
 class Resolver:
@@ -42,7 +45,9 @@ class Resolver:
         found: Found
         try:
             # As bytes, the name skips Python's own IDNA codec.
-            entries = socket.getaddrinfo(host.encode(), port, socket.AF_UNSPEC, socket.SOCK_STREAM)
+            name = host.encode()
+            with fork_locks.new(_FORKS_WAIT_SECONDS):
+                entries = socket.getaddrinfo(name, port, socket.AF_UNSPEC, socket.SOCK_STREAM)
             found = [str(address[0]) for *_, address in entries]
         except Exception as error:
             found = error
