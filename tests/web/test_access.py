@@ -263,4 +263,4 @@ def test_every_call_to_the_dispatcher_runs_on_the_scopes_runner(hooks, monkeypat
 
     with ThreadPoolExecutor(1, "hosts") as pool:
         assert asyncio.run(visit(pool)) == [200, 200, 200, 404]
-    assert set(threads) == {"hosts_0"} and len(threads) >= 7
+    assert threads == ["hosts_0"] * 7

@@ -47,10 +47,16 @@ class Admitted:
     def __init__(self, request: Request) -> None:
         self.request = request
         self.access: Access = request.scope["hookpost.access"]
+        self._hooks: Dispatcher | TenantView | None = None
 
     @property
     def hooks(self) -> Dispatcher | TenantView:
         """A handler's only way to the records, already narrowed to what the caller may reach."""
+        if self._hooks is None:
+            self._hooks = self._narrowed()
+        return self._hooks
+
+    def _narrowed(self) -> Dispatcher | TenantView:
         settings = settings_of(self.request)
         if self.access.tenant is UNSET:
             return settings.dispatcher
