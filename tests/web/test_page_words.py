@@ -3,6 +3,7 @@
 import html
 import re
 import ssl
+import sys
 from datetime import UTC, datetime, timedelta
 
 import httpx
@@ -142,8 +143,11 @@ def test_a_span_that_makes_no_sense_is_refused_by_its_label(client, webhook, box
         ({"events": "order.payed"}, "the nearest is 'order.paid'"),
         ({"filter": "{'type': 'a'}"}, "Filter is not JSON at line 1, column 2"),
         ({"filter": '{"type": "a", "type": "b"}'}, "Filter has a key twice"),
-        # Whether this is too deep or not JSON depends on the version of Python.
-        ({"filter": "[" * 50_000}, "Filter is "),
+        (
+            {"filter": "[" * 50_000},
+            # From 3.14 the parser goes as deep as the stack allows, and so reaches the end.
+            "Filter is nested too deep" if sys.version_info < (3, 14) else "Filter is not JSON",
+        ),
         ({"headers": "X-Key: "}, "Custom headers hold a name with no value"),
         ({"client_id": "shop"}, "Token URL is needed"),
         ({"key": "junk"}, "Certificate is needed"),
