@@ -12,7 +12,7 @@ from django.urls import re_path
 from django.views.decorators.csrf import csrf_exempt
 
 from hookpost.django import _asgi, _web
-from hookpost.web._rest import routes as api
+from hookpost.web._app import ROUTERS
 
 _PAGES = "manage"
 
@@ -55,8 +55,8 @@ def _view() -> Any:
 
 def _pattern() -> str:
     """Only the app's own paths match, so the project may serve others under the same prefix."""
-    routes: list[Any] = [*api.lists.routes, *api.routes.routes]
-    starts = sorted({_PAGES, *(re.escape(route.path.split("/")[1]) for route in routes)})
+    routes: list[Any] = [route for router in ROUTERS for route in router.routes]
+    starts = sorted({re.escape(route.path.split("/")[1]) for route in routes})
     return f"^(?P<hookpost_path>(?:{'|'.join(starts)})(?:/.*)?)$"
 
 

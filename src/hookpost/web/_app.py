@@ -13,7 +13,7 @@ from hookpost.web._pages import actions, assets, deliveries, editing, events, we
 from hookpost.web._rest import routes
 from hookpost.web._settings import Settings
 
-_ROUTERS = (
+ROUTERS = (
     routes.lists,
     routes.routes,
     *(pages.routes for pages in (webhooks, editing, actions, deliveries, events, assets)),
@@ -61,10 +61,10 @@ def create_app(
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.settings = settings
-    app.state.routes = [route for router in _ROUTERS for route in router.routes]
+    app.state.routes = [route for router in ROUTERS for route in router.routes]
     app.add_middleware(Gate, authorize=authorize, settings=settings)
     for kind in _failures.EXPECTED:
         app.add_exception_handler(kind, _errors.respond)
-    for router in _ROUTERS:
+    for router in ROUTERS:
         app.include_router(router)
     return app
