@@ -189,6 +189,16 @@ def test_events_cancelled_before_their_time_take_no_place_in_a_customers_statuse
     assert customer.recent_statuses(webhook.id, limit=5) == ["failed", "success", "success"]
 
 
+def test_a_customer_sees_past_any_number_of_hidden_rows(hooks, in_an_hour):
+    acme, customer = hooks.for_tenant("acme"), hooks.for_customer("acme")
+    webhook, _ = acme.create_webhook(URL)
+    [row] = acme.send("a", 1)
+    for event in acme.publish_many(NewEvent("a", n, deliver_at=in_an_hour) for n in range(520)):
+        acme.cancel(event.id)
+    assert customer.recent_statuses(webhook.id, limit=1) == ["success"]
+    assert [one.id for one in customer.deliveries(limit=1)] == [row.id]
+
+
 def test_a_tenant_cancels_only_its_own_events(hooks, webhook):
     event = hooks.publish("a", 1)
     with pytest.raises(NotFoundError):

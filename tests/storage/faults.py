@@ -229,6 +229,7 @@ for method, mistake, fault in [
     ("park", "parks any state", sql("+state IN (0, 4)", "1")),
     ("list_jobs", "shows the tentative", sql("lane <> 1 AND +state <> 6", "lane <> 1")),
     ("list_jobs", "shows the scheduled", given(0, events_without(due_by=None))),
+    ("list_log", "shows the scheduled", given(0, events_without(due_by=None))),
     ("list_log", "ignores the status", given(1, to(None))),
     ("count_jobs", "omits empty states", gives(lambda n: {s: n[s] for s in n if n[s]})),
     ("count_jobs", "misses the parked", gives(lambda counts: counts | {JobState.PARKED: 0})),

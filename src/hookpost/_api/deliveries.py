@@ -16,10 +16,7 @@ from hookpost._values.checks import UNSET, Key
 from hookpost._values.ids import Id
 from hookpost.errors import InvalidInputError
 from hookpost.records import Activity, DeliveryStatus, Page, WebhookDelivery
-from hookpost.storage import Match, Span, Transaction
-
-# A list of webhooks asks for the statuses of each, so the work must not grow with the hidden rows.
-_READ_PAST_HIDDEN = 500
+from hookpost.storage import EventMatch, Match, Span, Transaction
 
 
 class DeliveryMethods(EventMethods):
@@ -77,22 +74,12 @@ class DeliveryMethods(EventMethods):
         return pages.to_the_end(partial(self._delivery_page, match, wanted), span)
 
     def recent_statuses(self, webhook_id: Id, *, limit: int = 30) -> list[DeliveryStatus]:
-        """How a webhook's last finished attempts went, newest first. It reads no payload.
-
-        A customer gets fewer if hundreds of the last rows are of events that are not yet due.
-        """
-        match = Match(webhook_id=self._scope.id("webhook", webhook_id, "webhook_id"))
-        wanted = checks.whole(limit, "limit", 0, limits.PAGE)
-
-        def read(tx: Transaction) -> list[DeliveryStatus]:
-            rows = tx.list_log(match, None, Span(ids.FIRST, ids.LAST, wanted))
-            shown = self._scope.shown_log(tx, rows)
-            if len(shown) < len(rows) == wanted:
-                older = tx.list_log(match, None, Span(ids.FIRST, rows[-1].id, _READ_PAST_HIDDEN))
-                shown += self._scope.shown_log(tx, older)
-            return [DeliveryStatus(row.status) for row in shown[:wanted]]
-
-        return self._database.read(read)
+        """How a webhook's last finished attempts went, newest first. It reads no payload."""
+        found = self._scope.id("webhook", webhook_id, "webhook_id")
+        match = Match(EventMatch(due_by=self._scope.due_by()), webhook_id=found)
+        span = Span(ids.FIRST, ids.LAST, checks.whole(limit, "limit", 0, limits.PAGE))
+        rows = self._database.read(lambda tx: tx.list_log(match, None, span))
+        return [DeliveryStatus(row.status) for row in rows]
 
     def activity(self, webhook_id: Id, *, since: datetime) -> list[Activity]:
         """How many attempts ended at a webhook in each hour that had any, oldest first."""

@@ -11,7 +11,7 @@ from hookpost._values.checks import UNSET
 from hookpost._webhooks.settings import Given
 from hookpost.errors import ForbiddenError, InvalidInputError
 from hookpost.records import Webhook, WebhookState
-from hookpost.storage import EventRow, LogRow, Transaction, WebhookRow
+from hookpost.storage import EventRow, Transaction, WebhookRow
 
 _NO_DATA = b"null"
 
@@ -55,9 +55,6 @@ class AllTenants:
     def shown_event(self, tx: Transaction, row: EventRow) -> EventRow:
         """Every answer about an event is worked out from this, so none tells what it leaves out."""
         return row
-
-    def shown_log(self, tx: Transaction, rows: list[LogRow]) -> list[LogRow]:
-        return rows
 
     def shown_deliveries(self, tx: Transaction, loaded: list[views.Loaded]) -> list[views.Loaded]:
         return loaded
@@ -120,12 +117,6 @@ class Customer(OneTenant):
         if not _is_withheld(tx, row):
             return row
         return replace(row, content=_NO_DATA, data_start=0, data_end=len(_NO_DATA))
-
-    def shown_log(self, tx: Transaction, rows: list[LogRow]) -> list[LogRow]:
-        # An event has a finished row before its time only if its work was ended.
-        events = tx.events({row.event_id for row in rows if row.cut_short}, content=False)
-        hidden = {event.id for event in events if not self.is_due(event)}
-        return [row for row in rows if row.event_id not in hidden]
 
     def shown_deliveries(self, tx: Transaction, loaded: list[views.Loaded]) -> list[views.Loaded]:
         shown = []

@@ -222,10 +222,7 @@ class Transaction(Protocol):
         """Set `next_retry_at`, `updated_at` and `cut_short` on log rows."""
 
     def list_log(self, match: Match, status: str | None, span: Span) -> list[LogRow]:
-        """List finished attempts. Those of events that are not due yet may be among them.
-
-        `status` is `success`, `failed`, or `None` for both.
-        """
+        """List finished attempts. `status` is `success`, `failed`, or `None` for both."""
 
     def add_activity(self, rows: Sequence[ActivityRow]) -> None:
         """Add these counts to those stored. No two of them have the same webhook and hour."""

@@ -56,6 +56,9 @@ class Listings(Sql):
     def list_log(self, match: Match, status: str | None, span: Span) -> list[LogRow]:
         arms = [f"status = '{one}'" for one in ("success", "failed") if status in (one, None)]
         where, table, id = Where(), "hookpost_log", self.dialect.sorted_id
+        # An event has a finished row before its time only if its work was cut short.
+        time = "SELECT coalesce(deliver_at, 0) FROM hookpost_events e WHERE e.id = event_id"
+        where.given(f"(cut_short = 0 OR ({time}) <= ?)", match.events.due_by)
         owner = ""
         if match.webhook_id is not None or match.events.tenant is not None:
             owner = "_tenant" if match.webhook_id is None else "_webhook"

@@ -114,17 +114,7 @@ def random_history(seed: int, events: int) -> History:
         own = [one.id for one in history.webhooks if one.tenant == row.tenant]
         for webhook_id in chance.sample(own, 3):
             history.jobs.append(_random_job(chance, next(numbers), row, webhook_id))
-            if row.deliver_at is None:
-                history.log.append(
-                    logged(
-                        next(numbers),
-                        tenant=row.tenant,
-                        webhook_id=webhook_id,
-                        event_id=row.id,
-                        attempt=chance.randint(1, 4),
-                        status=chance.choice(("success", "failed")),
-                    )
-                )
+            history.log.append(_random_log_row(chance, next(numbers), row, webhook_id))
     return history
 
 
@@ -148,4 +138,19 @@ def _random_job(chance: random.Random, number: int, its_event: EventRow, webhook
         lane=lane,
         attempt=attempt,
         due_at=its_event.deliver_at or NOW + chance.randrange(2),
+    )
+
+
+def _random_log_row(
+    chance: random.Random, number: int, its_event: EventRow, webhook_id: str
+) -> LogRow:
+    is_cut_short = its_event.deliver_at is not None or chance.random() < 0.2
+    return logged(
+        number,
+        tenant=its_event.tenant,
+        webhook_id=webhook_id,
+        event_id=its_event.id,
+        attempt=chance.randint(1, 4),
+        status="failed" if is_cut_short else chance.choice(("success", "failed")),
+        cut_short=int(is_cut_short),
     )
