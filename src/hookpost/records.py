@@ -28,6 +28,11 @@ class WebhookState(StrEnum):
     DISABLED = "disabled"
     SUSPENDED = "suspended"
 
+    @property
+    def is_open(self) -> bool:
+        """Whether a webhook in this state takes work."""
+        return self in (WebhookState.ACTIVE, WebhookState.PAUSED)
+
 
 class DeliveryStatus(StrEnum):
     """`pending` is queued or in flight. `success` is a 2xx within the timeout."""

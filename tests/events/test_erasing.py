@@ -197,3 +197,9 @@ def test_a_large_erasure_beside_a_worker_and_a_publisher_leaves_nothing(
     assert tables_with(database, PERSON, *["acme"] * whole_tenant) == []
     assert sent(receiver).count("other") == published
     assert (len(list(hooks.deliveries())), hooks.stats().backlog) == (published, 0)
+
+
+@pytest.mark.parametrize("tenant", [None, "", " "])
+def test_erasing_no_tenant_asks_for_its_name(hooks, tenant):
+    with pytest.raises(InvalidInputError, match="name the tenant"):
+        hooks.erase_tenant(tenant)

@@ -105,3 +105,9 @@ def test_a_listings_twin_gives_every_page_and_may_be_left_early(hooks):
     webhook, _ = hooks.create_webhook(URL)
     hooks.publish_many(NewEvent("a", n) for n in range(450))
     asyncio.run(main())
+
+
+def test_asend_takes_no_time_as_send_takes_none(hooks):
+    with pytest.raises(TypeError, match="takes no deliver_at"):
+        asyncio.run(hooks.asend("a", 1, deliver_at=hooks.now()))
+    assert list(hooks.events()) == []

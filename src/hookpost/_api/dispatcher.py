@@ -190,8 +190,8 @@ class Dispatcher(WebhookMethods, PublishingMethods, DeliveryMethods, RunningMeth
 
     def erase_tenant(self, tenant: Key) -> int:
         """Delete a tenant's webhooks, secrets, events and rows. Returns the count of events."""
-        if tenant is None:
-            raise InvalidInputError("tenant", "is None, which is usually a slip; name the tenant")
+        if tenant is None or (isinstance(tenant, str) and not tenant.strip()):
+            raise InvalidInputError("tenant", "is None or empty; name the tenant to erase")
         owner = checks.tenant(tenant)
         for webhook in self.webhooks(tenant=owner):
             with contextlib.suppress(DeletedError), then_rest():

@@ -120,14 +120,14 @@ class PublishingMethods(Methods):
 
     @twin_of(send)
     async def asend(self, type: str, data: Any, **more: Any) -> list[WebhookDelivery]:
+        if "deliver_at" in more:
+            raise TypeError("asend() takes no deliver_at; schedule the event with apublish()")
         worker = self._engine.worker
         worker.offer_loop()
         if self._database.borrowed:
             return await self._engine.off_loop(lambda: self.send(type, data, **more))
         worker.check_may_send()
-        job_ids = _job_ids(
-            await self._apublish([NewEvent(type, data, deliver_at=None, **more)], None)
-        )
+        job_ids = _job_ids(await self._apublish([NewEvent(type, data, **more)], None))
         if job_ids:
             with contextlib.suppress(StorageError):
                 await worker.await_for(Demand(jobs=job_ids), self._patience())

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from uuid import UUID
 
 from hookpost._values import checks, limits
-from hookpost._webhooks.headers import names_signed_by, sample_signed_by
+from hookpost._webhooks import headers
 from hookpost.errors import InvalidInputError
-from hookpost.formats import WireFormat
+from hookpost.formats import Outgoing, WireFormat
 from hookpost.formats._protocol import check_format
 
 
@@ -14,17 +14,20 @@ class Formats:
     """A format's key is the host's word for it. Its own `name` is stored with its bodies."""
 
     def __init__(self, default: object, formats: object) -> None:
-        self.default = _sendable(default, "format")
+        self.default = check_format(default)
+        signed_by_default = _try_out(self.default, "format")
         self.by_key = _checked(formats)
         self.by_name = {self.default.name: self.default}
+        self.signed_names = {self.default.name: signed_by_default}
         for key, format in self.by_key.items():
+            signed = _try_out(format, "formats")
+            self.signed_names[format.name] = signed
             if not _are_alike(self.by_name.setdefault(format.name, format), format):
                 raise InvalidInputError(
                     "formats",
                     f"has {key!r}, whose name {format.name!r} another format has too; "
                     "give it a name of its own, or use one object for both",
                 )
-        self.signed_names = {name: names_signed_by(one) for name, one in self.by_name.items()}
 
     def check_key(self, value: object) -> str | None:
         if value is None:
@@ -53,7 +56,7 @@ def _checked(formats: object) -> dict[str, WireFormat]:
         key = checks.text(given, "formats", limits.FORMAT_KEY).strip()
         if not key or key.lower() in map(str.lower, checked):
             raise InvalidInputError("formats", f"has the name {key!r} empty or twice; rename it")
-        checked[key] = _sendable(format, "formats")
+        checked[key] = check_format(format, "formats")
     return checked
 
 
@@ -64,11 +67,14 @@ def _are_alike(one: WireFormat, other: WireFormat) -> bool:
     return type(one) is type(other) and object.__getstate__(one) == object.__getstate__(other)
 
 
-def _sendable(given: object, field: str) -> WireFormat:
-    """Try a format out, since what the storage cannot take would hold up every webhook."""
-    format = check_format(given, field)
+def _try_out(format: WireFormat, field: str) -> frozenset[str]:
+    """Return the folded names of the headers that it sets.
+
+    It is refused if the storage cannot take what it writes, which would hold up every webhook.
+    """
     try:
-        problem = _problem_of(format)
+        signed = headers.signed_by(format, Outgoing.sample(format))
+        problem = _problem_of(format, signed)
     except Exception as error:
         raise InvalidInputError(
             field,
@@ -77,12 +83,12 @@ def _sendable(given: object, field: str) -> WireFormat:
         ) from error
     if problem:
         raise InvalidInputError(field, f"has {type(format).__name__}, whose {problem}")
-    return format
+    return frozenset(map(headers.fold, signed))
 
 
-def _problem_of(format: WireFormat) -> str | None:
+def _problem_of(format: WireFormat, signed: Mapping[str, object]) -> str | None:
     texts: dict[str, object] = {"name": format.name, "event_id()": format.event_id(UUID(int=0))}
-    for name, value in sample_signed_by(format).items():
+    for name, value in signed.items():
         texts[f"header {name}"] = str(value) if isinstance(value, (int, float)) else value
     for what, text in texts.items():
         if not isinstance(text, str):

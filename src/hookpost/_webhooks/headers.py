@@ -47,15 +47,6 @@ def signed_by(format: WireFormat, message: Outgoing) -> dict[str, str]:
     }
 
 
-def sample_signed_by(format: WireFormat) -> dict[str, str]:
-    sample = Outgoing(b"{}", [format.new_secret()], 0, "id", "type", "0" * 32, "id")
-    return signed_by(format, sample)
-
-
-def names_signed_by(format: WireFormat) -> frozenset[str]:
-    return frozenset(map(fold, sample_signed_by(format)))
-
-
 def fold(name: str) -> str:
     """A name as a WSGI receiver tells it from others."""
     return name.lower().replace("_", "-")

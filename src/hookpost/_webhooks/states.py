@@ -9,7 +9,7 @@ from hookpost.errors import ConflictError
 from hookpost.records import WebhookState
 from hookpost.storage import Lock, Transaction, WebhookRow
 
-OPEN = frozenset({WebhookState.ACTIVE.value, WebhookState.PAUSED.value})
+OPEN = frozenset(state.value for state in WebhookState if state.is_open)
 """The states in which a webhook takes work. In all others it is closed."""
 
 

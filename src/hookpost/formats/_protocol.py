@@ -28,6 +28,11 @@ class Outgoing(NamedTuple):
     """The attempt's UUID as 32 hex digits."""
     idempotency_key: str
 
+    @classmethod
+    def sample(cls, format: "WireFormat") -> "Outgoing":
+        """A message whose body is `{}`, to try a format's `headers` on."""
+        return cls(b"{}", [format.new_secret()], 0, "id", "type", "0" * 32, "id")
+
 
 class Incoming(NamedTuple):
     """One request, ready to be verified."""

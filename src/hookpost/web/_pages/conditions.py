@@ -1,13 +1,8 @@
-"""What the templates ask about a record, as in `webhook is open`."""
+"""What the templates ask about a record, as in `event is scheduled`."""
 
 from datetime import datetime
 
-from hookpost import Event, Webhook, WebhookState
-
-
-def is_open(webhook: Webhook) -> bool:
-    """Whether it takes work."""
-    return webhook.state in (WebhookState.ACTIVE, WebhookState.PAUSED)
+from hookpost import Event, Webhook
 
 
 def is_scheduled(event: Event, now: datetime) -> bool:
@@ -16,4 +11,4 @@ def is_scheduled(event: Event, now: datetime) -> bool:
 
 
 def is_sendable(event: Event, webhook: Webhook, now: datetime) -> bool:
-    return is_open(webhook) and event.cancelled_at is None and not is_scheduled(event, now)
+    return webhook.state.is_open and event.cancelled_at is None and not is_scheduled(event, now)

@@ -71,7 +71,6 @@ def _templates() -> jinja2.Environment:
         fields=schemas.fields,
     )
     environment.tests.update(
-        open=conditions.is_open,
         scheduled=conditions.is_scheduled,
         sendable=conditions.is_sendable,
     )

@@ -40,9 +40,10 @@ def with_event_types(
 
 
 def _media_type(format: WireFormat) -> str:
-    sample = Outgoing(b"{}", [format.new_secret()], 0, "id", "type", "0" * 32, "id")
-    headers = {name.lower(): value for name, value in format.headers(sample).items()}
-    return headers.get("content-type", "application/json")
+    for name, value in format.headers(Outgoing.sample(format)).items():
+        if name.lower() == "content-type":
+            return value
+    return "application/json"
 
 
 def _component_name(type: str) -> str:
