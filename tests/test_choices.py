@@ -478,3 +478,34 @@ def test_a_token_url_that_is_typed_as_before_keeps_the_client_secret(dispatcher,
 def test_a_scope_that_was_pasted_with_an_invisible_character_is_refused(dispatcher):
     with pytest.raises(InvalidInputError, match=r"^auth .*scope .*invisible"):
         dispatcher().create_webhook(URL, auth=OAuth2(URL, "shop", "secret", "orders\u200b"))
+
+
+def test_a_formats_numeric_header_is_sent_and_logged_as_text(fake, receiver, clock):
+    class Timed(WireFormat):
+        name = "timed"
+
+        def body(self, event):
+            return b"{}"
+
+        def headers(self, message):
+            return {"X-Time": message.timestamp}
+
+    hooks, now = fake(format=Timed()), str(int(clock().timestamp()))
+    hooks.create_webhook(URL)
+    [row] = hooks.send("a", 1)
+    assert (row.status, row.request_headers["X-Time"]) == ("success", now)
+    assert receiver.requests[0].headers["X-Time"] == now
+
+
+def test_a_new_default_format_leaves_nothing_to_recover_where_a_webhook_names_its_own(fake, clock):
+    formats, began = {"standard": StandardFormat()}, clock()
+    earlier = fake(formats=formats)
+    webhook, _ = earlier.create_webhook(URL, format="standard")
+    earlier.publish("a", 1)
+    later = fake(formats=formats, format=Sha256Format())
+    assert (later.recover(webhook.id, since=began), later.drain()) == (0, 1)
+
+
+def test_a_filter_with_a_decimal_of_thousands_of_digits_is_refused(hooks):
+    with pytest.raises(InvalidInputError, match=r"^filter .*cannot keep"):
+        hooks.create_webhook(URL, filter={"data": {"total": Decimal("1" * 5000)}})

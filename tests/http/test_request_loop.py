@@ -41,8 +41,8 @@ class Loop:
         self.inner = RequestLoop(options, lambda batch: list(map(self.replies.put, batch)))
 
     def send(self, url, id="1", headers=None):
-        credentials = Credentials("secret", {}, None)
-        endpoint = Endpoint.of("webhook", url, credentials, frozenset(), secret_path=True)
+        credentials = Credentials("secret", {}, None, url=url)
+        endpoint = Endpoint.of("webhook", credentials, frozenset(), secret_path=True)
         self.inner.send([Request(id, endpoint, {"Content-Length": "2", **(headers or {})}, b"{}")])
 
     def reply_to(self, url, **options):

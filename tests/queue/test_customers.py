@@ -2,7 +2,9 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from enum import Enum
 
+import httpx
 import pytest
 
 from hookpost import ConflictError, DeletedError, ForbiddenError, NewEvent, NotFoundError
@@ -218,3 +220,38 @@ def test_no_other_answer_gives_away_the_data_of_an_event_that_was_called_back(
     assert state_under(70) == state_under(80)
     assert customer.cancel(event.id).data is None
     assert customer.replay(row.id, request_key="key").request_body is None
+
+
+@pytest.mark.parametrize("state", [" Suspended ", Enum("S", {"X": "suspended"}, type=str).X])
+def test_no_spelling_lets_a_customer_suspend(customer, webhook, state):
+    with pytest.raises(ForbiddenError):
+        customer.update_webhook(webhook.id, state=state)
+    assert customer.get_webhook(webhook.id).state == "active"
+
+
+def test_an_events_keys_are_the_hosts(hooks, customer):
+    event = hooks.publish("a", 1, tenant="acme", dedupe_key="d", order_key="o")
+    seen = [customer.get_event(event.id), *customer.events(), customer.cancel(event.id)]
+    assert [(one.dedupe_key, one.order_key) for one in seen] == [(None, None)] * 3
+    assert hooks.for_tenant("acme").get_event(event.id).dedupe_key == "d"
+
+
+def test_the_senders_own_fault_is_not_spelt_out_to_a_customer(fake):
+    def broken(request):
+        raise KeyError
+
+    hooks = fake(transport=httpx.MockTransport(broken))
+    customer = hooks.for_customer("acme")
+    webhook, _ = customer.create_webhook(URL)
+    row = customer.ping(webhook.id, request_key="k")
+    hooks.drain()
+    assert "KeyError" in hooks.get_delivery(row.id).error
+    seen = [
+        customer.get_delivery(row.id),
+        customer.ping(webhook.id, request_key="k"),
+        *customer.deliveries(status="failed"),
+        *customer.send("a", 1),
+    ]
+    assert {one.error for one in seen} == {
+        "sender: the request could not be sent, through no fault of the receiver"
+    }

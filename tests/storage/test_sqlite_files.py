@@ -150,3 +150,12 @@ def test_the_owner_still_writes_after_a_run_as_root(dispatcher):
         assert [event.data for event in hooks.events()] == ["as the owner", "as root"]
         hooks.close()
         run_python(code, path)
+
+
+def test_a_file_that_is_gone_is_a_storage_error_on_a_hosts_connection_too(dispatcher, tmp_path):
+    hooks = dispatcher(SQLiteStorage(tmp_path / "hooks.db"))
+    (tmp_path / "hooks.db").unlink()
+    with closing(sqlite3.connect(tmp_path / "host.db")) as host:
+        host.execute("CREATE TABLE orders (id)")
+        with pytest.raises(StorageError, match="No such file"):
+            hooks.publish("a", 1, connection=host)

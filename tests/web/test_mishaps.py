@@ -297,3 +297,20 @@ def test_a_live_page_says_when_the_sign_in_has_ended_and_stops(
     page.context.clear_cookies()
     expect(page.get_by_role("alert")).to_contain_text("signed out. This page no longer updates")
     expect(page.get_by_text("This page updates by itself")).to_be_hidden()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_saved"),
+    [
+        ("https://[2606:4700::ABCD]/a", "https://[2606:4700::ABCE]/b", False),
+        ("https://[2606:4700::ABCD]/a", "https://[2606:4700::abcd]/b", True),
+        ("https://i❤.example/a", "https://i❤.example/b", True),
+        ("https://example.com/a", "\u200bhttps://example.com/b", True),
+    ],
+)
+def test_an_edit_is_held_up_just_when_it_would_drop_the_headers(client, hooks, old, new, is_saved):
+    webhook, _ = hooks.create_webhook(old, tenant="acme", headers={"X-Key": "v"})
+    answer = client.post(f"/manage/webhooks/{webhook.id}/edit", data={"url": new})
+    assert ("another scheme, host or port" in answer.text) is not is_saved
+    stored = hooks.get_webhook(webhook.id)
+    assert (stored.url.endswith("/b"), list(stored.headers)) == (is_saved, ["X-Key"])

@@ -28,7 +28,7 @@ class DeliveryMethods(EventMethods):
             return self._scope.shown_deliveries(tx, views.load(tx, lookups.deliveries(tx, [found])))
 
         for loaded in self._database.read(read):
-            return views.delivery(loaded)
+            return self._scope.delivery_record(loaded)
         raise lookups.missing("delivery", found)
 
     def deliveries(
@@ -101,7 +101,7 @@ class DeliveryMethods(EventMethods):
         if loaded.event is not None and loaded.event.cancelled_at is not None:
             # A repeated key returns the first call's row, whose body may be withheld by now.
             return self.get_delivery(loaded.row.id)
-        return views.delivery(loaded)
+        return self._scope.delivery_record(loaded)
 
     def ping(
         self,
@@ -119,7 +119,7 @@ class DeliveryMethods(EventMethods):
         receipt = receipts.id_for(request_key, "ping", found)
         loaded = self._engine.publisher.ping(found, message, type, receipt)
         self._engine.worker.wake([found])
-        return views.delivery(loaded)
+        return self._scope.delivery_record(loaded)
 
     def recover(
         self,
@@ -173,4 +173,4 @@ class DeliveryMethods(EventMethods):
             return Page(self._scope.shown_deliveries(tx, page.data), page.next)
 
         page = self._database.read(read)
-        return Page([views.delivery(one) for one in page.data], page.next)
+        return Page([self._scope.delivery_record(one) for one in page.data], page.next)

@@ -173,7 +173,8 @@ class Dispatcher(WebhookMethods, PublishingMethods, DeliveryMethods, RunningMeth
 
         They can neither see nor set `metadata`, nor set or lift `suspended`, nor change a
         suspended webhook, nor create one past `max_webhooks`. They see no event before its
-        `deliver_at`, and not the data of a cancelled event that was never sent.
+        `deliver_at`, not the data of a cancelled event that was never sent, no `dedupe_key` or
+        `order_key`, and nothing of the sender's own set-up in an attempt's `error`.
         """
         most = checks.whole(max_webhooks, "max_webhooks", 0)
         return TenantView(self._engine, Customer(self._database, tenant, most))

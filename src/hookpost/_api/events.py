@@ -16,8 +16,7 @@ from hookpost._api.base import (
 )
 from hookpost._events import erasing, tags
 from hookpost._history import events as listings
-from hookpost._history import outcomes as fates
-from hookpost._history import pages
+from hookpost._history import outcomes, pages
 from hookpost._stored import lookups, views
 from hookpost._values import ids
 from hookpost._values.checks import UNSET, Key, Unset
@@ -84,7 +83,9 @@ class EventMethods(Methods):
         found = self._scope.id("event", event_id, "event_id")
         only = None if webhook_id is None else self._scope.id("webhook", webhook_id, "webhook_id")
         now = self._database.now()
-        return self._database.read(lambda tx: fates.of(tx, self._shown_event(found, tx), only, now))
+        return self._database.read(
+            lambda tx: outcomes.of(tx, self._shown_event(found, tx), only, now)
+        )
 
     def cancel(self, event_id: Id) -> Event:
         """End an event's queued work and retries for good, and return the event.

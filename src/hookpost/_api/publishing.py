@@ -184,7 +184,7 @@ class PublishingMethods(Methods):
 
     def _rows(self, job_ids: list[str]) -> list[WebhookDelivery]:
         loaded = self._database.read(lambda tx: views.load(tx, lookups.deliveries(tx, job_ids)))
-        return [views.delivery(one) for one in loaded]
+        return [self._scope.delivery_record(one) for one in loaded]
 
 
 def _job_ids(published: list[Published]) -> list[str]:

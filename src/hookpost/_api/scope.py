@@ -7,13 +7,15 @@ from hookpost._history import outcomes
 from hookpost._stored import lookups, views
 from hookpost._stored.database import Database
 from hookpost._values import checks, ids
+from hookpost._values.advice import without_advice
 from hookpost._values.checks import UNSET
 from hookpost._webhooks.settings import Given
 from hookpost.errors import ForbiddenError, InvalidInputError
-from hookpost.records import Webhook, WebhookState
+from hookpost.records import Webhook, WebhookDelivery, WebhookState
 from hookpost.storage import EventRow, Transaction, WebhookRow
 
 _NO_DATA = b"null"
+_SENDERS_FAULT = "sender: the request could not be sent, through no fault of the receiver"
 
 
 class AllTenants:
@@ -41,7 +43,7 @@ class AllTenants:
 
     def is_due(self, event: EventRow) -> bool:
         due_by = self.due_by()
-        return due_by is None or event.deliver_at is None or event.deliver_at <= due_by
+        return due_by is None or event.is_due(due_by)
 
     def check_settings(self, given: Given) -> None:
         """Raise if the caller may not give these."""
@@ -58,6 +60,9 @@ class AllTenants:
 
     def shown_deliveries(self, tx: Transaction, loaded: list[views.Loaded]) -> list[views.Loaded]:
         return loaded
+
+    def delivery_record(self, loaded: views.Loaded) -> WebhookDelivery:
+        return views.delivery(loaded)
 
 
 class OneTenant(AllTenants):
@@ -103,7 +108,8 @@ class Customer(OneTenant):
     def check_settings(self, given: Given) -> None:
         if "metadata" in given:
             raise ForbiddenError("metadata is not yours to set; leave it out", "metadata")
-        if str(given.get("state")).strip().lower() == WebhookState.SUSPENDED:
+        state = checks.choice(given.get("state", WebhookState.ACTIVE), "state", WebhookState)
+        if state is WebhookState.SUSPENDED:
             raise ForbiddenError("only staff may suspend a webhook; disable it instead", "state")
 
     def check_change(self, webhook: WebhookRow) -> None:
@@ -114,6 +120,7 @@ class Customer(OneTenant):
         return attrs.evolve(webhook, metadata={})
 
     def shown_event(self, tx: Transaction, row: EventRow) -> EventRow:
+        row = replace(row, dedupe_key=None, order_key=None)
         if not _is_withheld(tx, row):
             return row
         return replace(row, content=_NO_DATA, data_start=0, data_end=len(_NO_DATA))
@@ -124,6 +131,14 @@ class Customer(OneTenant):
             if one.event is not None and self.is_due(one.event):
                 shown.append(one._replace(body=None) if _is_withheld(tx, one.event) else one)
         return shown
+
+    def delivery_record(self, loaded: views.Loaded) -> WebhookDelivery:
+        record = views.delivery(loaded)
+        if record.error is None:
+            return record
+        if record.error.startswith("sender:"):
+            return attrs.evolve(record, error=_SENDERS_FAULT)
+        return attrs.evolve(record, error=without_advice(record.error))
 
 
 def _is_withheld(tx: Transaction, event: EventRow) -> bool:

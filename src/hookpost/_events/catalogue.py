@@ -13,7 +13,7 @@ from hookpost.records import EventType
 class Catalogue:
     """The checked form of `Dispatcher(event_types=…)`. An empty one admits everything."""
 
-    def __init__(self, event_types: object = None) -> None:
+    def __init__(self, event_types: object) -> None:
         given = () if event_types is None else event_types
         self.types = [
             _checked(one) for one in checks.items(given, "event_types", limits.EVENT_TYPES)

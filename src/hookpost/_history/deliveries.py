@@ -11,7 +11,7 @@ from hookpost.storage import Match, Span, Transaction
 def page(
     tx: Transaction, match: Match, status: DeliveryStatus | None, span: Span, *, is_snapshot: bool
 ) -> Page[views.Loaded]:
-    """Inside a host's transaction, each statement may see newer commits than the one before."""
+    """`is_snapshot` is false in a host's transaction, where each statement may see new commits."""
     if match.attempt_lt is not None and match.attempt_lt <= max(match.attempt_gte or 0, 1):
         return Page([], None)
     found: list[Delivery] = []

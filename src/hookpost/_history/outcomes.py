@@ -88,7 +88,7 @@ def _started(row: JobRow | LogRow) -> bool:
 
 
 def _state(event: EventRow, rows: list[LogRow], jobs: list[JobRow]) -> OutcomeState:
-    if any(row.status == "success" for row in rows):
+    if any(row.succeeded for row in rows):
         return OutcomeState.DELIVERED
     # A replay that was cut short, as by giving way to a retry, leaves the event as it stood.
     rows = [row for row in rows if not (row.replay_of and row.cut_short)]

@@ -13,7 +13,7 @@ from hookpost._http.curl_routes import Route, header_lines
 from hookpost._http.exchange import Exchange
 from hookpost._http.failures import Failure
 from hookpost._http.options import HttpOptions
-from hookpost._webhooks import urls
+from hookpost._values import urls
 
 ADDRESS_SECONDS = 30
 """How long the answer to a look-up is used."""

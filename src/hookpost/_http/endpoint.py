@@ -7,8 +7,9 @@ import httpx
 
 from hookpost._http import spellings
 from hookpost._http.target import Target
+from hookpost._values import urls
 from hookpost._values.checks import REDACTED
-from hookpost._webhooks import headers, urls
+from hookpost._webhooks import headers
 from hookpost._webhooks.credentials import Credentials
 
 # A shorter value would also be found in ordinary text.
@@ -29,7 +30,6 @@ class Endpoint:
     def of(
         cls,
         webhook_id: str,
-        url: str,
         credentials: Credentials,
         signed_names: frozenset[str],
         *,
@@ -38,7 +38,7 @@ class Endpoint:
         """`signed_names` are the format's own headers, which override all others."""
         private = _without(_private_headers(credentials), signed_names)
         public = _without(headers.FIXED, signed_names.union(map(headers.fold, private)))
-        target = Target.of(webhook_id, url, public | private, credentials.client_cert)
+        target = Target.of(webhook_id, credentials.url, public | private, credentials.client_cert)
         shown = target.headers | headers.shown(private)
         if credentials.auth:
             shown["Authorization"] = f"Bearer {REDACTED}"

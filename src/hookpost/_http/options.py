@@ -6,7 +6,8 @@ import attrs
 import httpx
 
 from hookpost._http import trust
-from hookpost._webhooks import logins, urls
+from hookpost._values import urls
+from hookpost._webhooks import logins
 from hookpost._webhooks.addresses import AddressPolicy
 from hookpost.errors import InvalidInputError
 from hookpost.records import ClientCert

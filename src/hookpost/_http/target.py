@@ -5,7 +5,7 @@ from ipaddress import ip_address
 import attrs
 import httpx
 
-from hookpost._webhooks import urls
+from hookpost._values import urls
 from hookpost.records import ClientCert
 
 

@@ -11,7 +11,8 @@ from hookpost._http import spellings
 from hookpost._http.exchange import Exchange
 from hookpost._http.failures import Failure
 from hookpost._http.target import Target
-from hookpost._webhooks import headers, urls
+from hookpost._values import urls
+from hookpost._webhooks import headers
 from hookpost.records import OAuth2
 
 _ANSWER_BYTES = 64 * 1024

@@ -7,7 +7,7 @@ from hookpost._queue.retries import RetryPolicy, retry_after
 from hookpost._values.times import SECOND
 from hookpost.storage import EventRow, JobRow, JobState, Lane
 
-MAX_LOSSES = 10
+_MOST_EXCUSED_IN_A_ROW = 10
 """So many attempts in a row may end by the sender's fault before they use up retries."""
 
 
@@ -47,7 +47,7 @@ def retry_of(
     """The retry that follows a failure, for an event with no success at its open webhook."""
     job = result.attempt.job
     losses = job.losses + 1 if result.is_senders_fault else 0
-    is_excused = 0 < losses <= MAX_LOSSES
+    is_excused = 0 < losses <= _MOST_EXCUSED_IN_A_ROW
     if is_excused and result.lost:
         due_at = now
     elif result.attempt.event.is_ping or (job.replay_of and has_other_work):

@@ -102,7 +102,7 @@ class Recovery:
     def _make_due(self, event_ids: list[str], tx: Transaction, *, finished: bool = False) -> int:
         """Return the count so far."""
         receipt = self._take_receipt(tx)
-        states.lock_open(tx, self._webhook_id)
+        webhook = states.lock_open(tx, self._webhook_id)
         now = self._database.now()
         events = sorted(tx.events(event_ids, content=False, lock=Lock.WAIT), key=lambda e: e.id)
         pairs = [(event.id, self._webhook_id) for event in events]
@@ -114,24 +114,25 @@ class Recovery:
 
         due = []
         for id, event in zip(ids.many(now, len(events)), events, strict=True):
-            delivered = any(row.status == "success" for row in rows[event.id])
-            if delivered or event.cancelled_at or (event.deliver_at or 0) > now:
+            delivered = any(row.succeeded for row in rows[event.id])
+            if delivered or event.cancelled_at or not event.is_due(now):
                 continue
             if not jobs[event.id]:
                 job = chains.first_job(id, event, self._webhook_id, now)
                 due.append(replace(job, idempotency_key=_earlier_key(rows[event.id])))
-            elif all(self._is_stuck(job, event, now) for job in jobs[event.id]):
+            elif all(self._is_stuck(job, event, webhook, now) for job in jobs[event.id]):
                 due.append(replace(jobs[event.id][0], state=JobState.READY, due_at=now))
         tx.save_jobs([replace(job, format_name=self._formats.default.name) for job in due])
         tx.set_next_retry([job.id for job in due if job.lane == Lane.RETRY], now, now)
         return self._add_to_count(tx, receipt, len(due), finished=finished)
 
-    def _is_stuck(self, job: JobRow, event: EventRow, now: int) -> bool:
+    def _is_stuck(self, job: JobRow, event: EventRow, webhook: WebhookRow, now: int) -> bool:
         """Whether it waits for a later time, or for a format that is no longer in use."""
         if job.state == JobState.WAITING and job.due_at > now:
             return True
-        format_name = job.format_name or event.format_name
-        return job.state != JobState.RUNNING and format_name not in self._formats.by_name
+        if job.state == JobState.RUNNING or webhook.format_key is not None:
+            return False
+        return job.default_format(event) not in self._formats.by_name
 
     def _finish(self, since: int, until: int | None, tx: Transaction) -> int:
         count = self._add_to_count(tx, self._take_receipt(tx), 0, finished=True)

@@ -26,8 +26,8 @@ def replay(
         now = database.now()
         if event.cancelled_at is not None:
             raise ConflictError(f"event {UUID(event.id)} was cancelled, and cannot be sent again")
-        if event.deliver_at is not None and event.deliver_at > now:
-            due = times.to_text(times.to_datetime(event.deliver_at))
+        if not event.is_due(now):
+            due = times.to_text(times.to_datetime(event.deliver_at or now))
             raise ConflictError(f"event {UUID(event.id)} is not due until {due}")
         format = formats.by_key.get(webhook.format_key or "", formats.default)
         job = replace(

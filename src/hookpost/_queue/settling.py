@@ -35,7 +35,7 @@ def settle(locked: Locked, results: Sequence[Result]) -> tuple[list[Result], lis
     stale = [row.id for row in earlier if row.next_retry_at is not None and row.pair in won]
     tx.set_next_retry(stale, None, locked.now)
 
-    delivered = won | {row.pair for row in earlier if row.status == "success"}
+    delivered = won | {row.pair for row in earlier if row.succeeded}
     undelivered = [result for result in results if result.attempt.job.pair not in delivered]
     retries, cut_short = _follow_up(locked, undelivered, {job.pair for job in other_jobs})
     tx.save_jobs(list(retries.values()))

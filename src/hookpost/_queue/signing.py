@@ -34,7 +34,7 @@ class Signer:
     def format_of(self, job: JobRow, event: EventRow, webhook: WebhookRow) -> WireFormat:
         if webhook.format_key is not None:
             return self.formats.by_key[webhook.format_key]
-        name = job.format_name or event.format_name
+        name = job.default_format(event)
         if name not in self.formats.by_name:
             raise CannotSendError(
                 f"their format is {name}, and this worker's is {self.formats.default.name}"
@@ -70,9 +70,7 @@ def _endpoint(
 ) -> Endpoint:
     try:
         credentials = vault.open(sealed, url)
-        return Endpoint.of(
-            id, credentials.url, credentials, signed_names, secret_path=is_encrypted(sealed)
-        )
+        return Endpoint.of(id, credentials, signed_names, secret_path=is_encrypted(sealed))
     except StorageError as error:
         raise CannotSendError(str(error)) from None
     except Exception as error:

@@ -9,6 +9,7 @@ from hookpost._queue import bodies, ending, signing
 from hookpost._queue.attempts import Attempt
 from hookpost._queue.locked import Locked, Problem, subject_of
 from hookpost._queue.signing import CannotSendError
+from hookpost._stored import views
 from hookpost._values import ids
 from hookpost._values.times import SECOND
 from hookpost.formats import WireFormat
@@ -104,7 +105,7 @@ def _attempt(
         event,
         endpoint,
         format,
-        body=bytes(other.body) if other else event.content[: event.size],
+        body=bytes(other.body) if other else views.body_of(event),
         wire_id=wire_id,
         idempotency_key=key,
         now=now,

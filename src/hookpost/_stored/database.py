@@ -42,6 +42,10 @@ class Database:
         self.check_open()
         return self.storage.write(work, host, one_event=one_event)
 
+    def is_private(self) -> bool:
+        """Whether only the host's own thread can see what is stored."""
+        return self.borrowed is not None and self.borrowed.is_private()
+
     def close(self) -> None:
         for database in {self, self.for_worker}:
             database.closed = True

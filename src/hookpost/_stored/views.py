@@ -16,6 +16,10 @@ def data_of(row: EventRow) -> bytes:
     return bytes(row.content[row.data_start : row.data_end])
 
 
+def body_of(row: EventRow) -> bytes:
+    return row.content[: row.size]
+
+
 def tags_of(row: EventRow) -> tuple[str, ...]:
     return tuple(json.loads(row.tags)) if row.tags else ()
 
@@ -55,7 +59,7 @@ def load(tx: Transaction, rows: Sequence[Delivery]) -> list[Loaded]:
         if row.sent_format:
             body = bodies.get((row.event_id, row.sent_format))
         else:
-            body = its_event.content[: its_event.size] if its_event else None
+            body = body_of(its_event) if its_event else None
         loaded.append(Loaded(row, its_event, body))
     return loaded
 

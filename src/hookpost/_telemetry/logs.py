@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterable
 from uuid import UUID
 
-from hookpost._webhooks import urls
+from hookpost._values import urls
 from hookpost.storage import LogRow, WebhookRow
 
 logger = logging.getLogger("hookpost")
@@ -14,7 +14,7 @@ def finished(rows: Iterable[LogRow]) -> None:
     """A success is debug, a failure that will be retried is info, and a final one a warning."""
     debugging = logger.isEnabledFor(logging.DEBUG)
     for row in rows:
-        if row.status == "success":
+        if row.succeeded:
             if not debugging:
                 continue
             level, outcome = logging.DEBUG, "succeeded"

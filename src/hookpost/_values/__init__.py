@@ -1,1 +1,1 @@
-"""Plain values and small helpers that every other floor uses."""
+"""Plain values and small helpers that every other package uses."""

@@ -45,7 +45,7 @@ def dump(value: Any, mode: Literal["python", "json"]) -> object:
                 raise
             return value.model_dump(mode="json") if mode == "json" else value.model_dump()
     if model := _version_1_model(kind):
-        instance = value if model is kind else model.construct(**_dataclass_values(value))
+        instance = value if model is kind else model.construct(**dataclass_values(value))
         return parse(instance.json(by_alias=True).encode())
     return _adapter(kind).dump_python(value, mode=mode, by_alias=True)
 
@@ -115,7 +115,7 @@ def _version_1_model(kind: type) -> Any:
     return model if hasattr(model, "__config__") and hasattr(model, "__fields__") else None
 
 
-def _dataclass_values(value: Any) -> dict[str, object]:
+def dataclass_values(value: Any) -> dict[str, object]:
     return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
 
 

@@ -41,7 +41,7 @@ def simplify(value: Any) -> object:
     if isinstance(value, Mapping):
         return dict(value)
     if dataclasses.is_dataclass(kind):
-        return {field.name: getattr(value, field.name) for field in dataclasses.fields(kind)}
+        return models.dataclass_values(value)
     if attrs.has(kind):
         return {field.name: getattr(value, field.name) for field in attrs.fields(kind)}
     if models.is_field_type(kind):

@@ -12,8 +12,7 @@ Body = bytes | bytearray | memoryview | str
 Moment = float | datetime
 
 _LATEST = 10**11
-# The longest `id_prefix`, and then `whsec_`.
-_LONGEST_PREFIX = 22
+_LONGEST_PREFIX = limits.ID_PREFIX + len("whsec_")
 
 
 def check_secret(secret: object) -> str:

@@ -42,8 +42,11 @@ def compile_filter(text: str) -> Filter:
 def _with_numbers(value: object) -> object:
     """Make each `Decimal` a number. As a string it would compare with other strings as text."""
     if isinstance(value, Decimal):
-        number = payload.parse(str(value).encode())
-        if Decimal(repr(number)) != value:
+        try:
+            number = payload.parse(str(value).encode())
+        except ValueError:
+            number = None
+        if number is None or Decimal(repr(number)) != value:
             raise InvalidInputError(
                 "filter",
                 f"holds {str(value)[:50]}, which a JSON number cannot keep exactly; "

@@ -89,7 +89,7 @@ def _try_out(format: WireFormat, field: str) -> frozenset[str]:
 def _problem_of(format: WireFormat, signed: Mapping[str, object]) -> str | None:
     texts: dict[str, object] = {"name": format.name, "event_id()": format.event_id(UUID(int=0))}
     for name, value in signed.items():
-        texts[f"header {name}"] = str(value) if isinstance(value, (int, float)) else value
+        texts[f"header {name}"] = value
     for what, text in texts.items():
         if not isinstance(text, str):
             return f"{what} must be a string, not {type(text).__name__}"

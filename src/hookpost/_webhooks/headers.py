@@ -40,11 +40,13 @@ _SCHEME = re.compile(r"(api-?key|basic|bearer|bot|digest|key|oauth|splunk|ssws|t
 
 def signed_by(format: WireFormat, message: Outgoing) -> dict[str, str]:
     """The headers that differ from one attempt to the next."""
-    return {
-        **format.headers(message),
-        "X-Idempotency-Key": message.idempotency_key,
-        "Content-Length": str(len(message.body)),
-    }
+    signed = dict(format.headers(message))
+    for name, value in signed.items():
+        if isinstance(value, (int, float)):
+            signed[name] = str(value)
+    signed["X-Idempotency-Key"] = message.idempotency_key
+    signed["Content-Length"] = str(len(message.body))
+    return signed
 
 
 def fold(name: str) -> str:

@@ -4,7 +4,7 @@ import re
 import ssl
 
 from hookpost._values import checks, limits, memory_file
-from hookpost._webhooks import urls
+from hookpost._webhooks import destinations
 from hookpost._webhooks.addresses import AddressPolicy
 from hookpost.errors import InvalidInputError
 from hookpost.records import ClientCert, OAuth2
@@ -37,7 +37,7 @@ def check_auth(value: object, policy: AddressPolicy, stored: OAuth2 | None) -> O
 
 
 def _token_url(value: object, policy: AddressPolicy) -> str:
-    target = urls.check_target(value, policy, "token_url")
+    target = destinations.check(value, policy, "token_url")
     if target.login:
         raise InvalidInputError(
             "token_url", "holds a login; give it as client_id and client_secret"

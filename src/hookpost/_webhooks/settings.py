@@ -7,8 +7,8 @@ from typing import Any
 import attrs
 from msgspec.structs import replace
 
-from hookpost._values import checks, limits, payload, signatures
-from hookpost._webhooks import filters, headers, logins, pacing, patterns, states, urls
+from hookpost._values import checks, limits, payload, signatures, urls
+from hookpost._webhooks import destinations, filters, headers, logins, pacing, patterns, states
 from hookpost._webhooks.addresses import AddressPolicy
 from hookpost._webhooks.credentials import Credentials, Vault
 from hookpost._webhooks.formats import Formats
@@ -95,7 +95,7 @@ class Settings:
     def _with_secrets(self, row: WebhookRow, given: Given) -> WebhookRow:
         old = new = self.credentials(row)
         if "url" in given:
-            url, login = urls.check_target(given["url"], self.addresses)
+            url, login = destinations.check(given["url"], self.addresses)
             if old.url and urls.origin(url) != urls.origin(old.url):
                 # What was meant for one origin must never be sent to another.
                 new = attrs.evolve(new, headers={}, login=None, auth=None, client_cert=None)

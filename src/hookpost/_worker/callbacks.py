@@ -10,7 +10,7 @@ from functools import partial
 from hookpost._stored.database import Database
 from hookpost._telemetry.health import Health
 from hookpost._worker.host_loop import HostLoop
-from hookpost._worker.owed import Batch, Owed
+from hookpost._worker.owed import Lease, Owed
 from hookpost.errors import StorageError
 
 _LARGEST_BATCH = 200
@@ -44,10 +44,9 @@ class Callback:
         self._stay = False
         self._has_thread = False
 
-    def wake(self, *, stay: bool = False) -> None:
+    def wake(self, *, stay: bool) -> None:
         """See that all calls that are due get made."""
-        borrowed = self._database.borrowed
-        if borrowed is not None and borrowed.is_private():
+        if self._database.is_private():
             if not _inside.get():
                 contextvars.copy_context().run(self._make_due_calls)
             return
@@ -96,13 +95,13 @@ class Callback:
 
     def _make_due_calls(self) -> None:
         _inside.set(True)
-        batch, faults = Batch(), 0
+        lease, faults = Lease(), 0
         while faults < _FAULTS_UNTIL_LATER and not self._database.closed:
             try:
-                batch = self._owed.exchange(batch, min(2 * len(batch.done) + 1, _LARGEST_BATCH))
-                if not batch.untried:
+                lease = self._owed.exchange(lease, min(2 * len(lease.done) + 1, _LARGEST_BATCH))
+                if not lease.untried:
                     return
-                self._call_some(batch)
+                self._call_some(lease)
             except Exception as error:
                 unexpected = None if isinstance(error, StorageError) else error
                 problem = f"{self._name} cannot be called: {error}"
@@ -110,19 +109,19 @@ class Callback:
                 faults += 1
                 time.sleep(_AFTER_A_FAULT_SECONDS)
 
-    def _call_some(self, batch: Batch) -> None:
-        makers = self._owed.load(batch.untried)
+    def _call_some(self, lease: Lease) -> None:
+        makers = self._owed.load(lease.untried)
         deadline = time.monotonic() + _BATCH_SECONDS
         for make_record in makers:
-            call = batch.untried.popleft()
+            call = lease.untried.popleft()
             try:
                 self.host_loop.finish(self._function(make_record()))
             except BaseException as error:
                 problem = f"{self._name} raised {type(error).__name__}"
                 self._health.report(self._name, problem, error=error)
-                batch.raised.append(call)
+                lease.raised.append(call)
             else:
                 self._health.clear(self._name)
-                batch.done.append(call)
+                lease.done.append(call)
             if time.monotonic() > deadline:
                 return

@@ -26,7 +26,7 @@ _decode_row = msgspec.json.Decoder(LogRow).decode
 
 
 @attrs.define
-class Batch:
+class Lease:
     """Calls under this worker's lease."""
 
     untried: deque[CallRow] = attrs.Factory(deque)
@@ -40,12 +40,12 @@ class Owed:
     database: Database
     vault: Vault
 
-    def exchange(self, batch: Batch, size: int) -> Batch:
-        """Settle a batch, and lease the next."""
-        is_empty = not (batch.untried or batch.done or batch.raised)
+    def exchange(self, lease: Lease, size: int) -> Lease:
+        """Settle a lease, and take the next."""
+        is_empty = not (lease.untried or lease.done or lease.raised)
         if is_empty and not self.database.read(partial(self._due, 1, Lock.NONE)):
-            return batch
-        return self.database.write(partial(self._exchange, batch, size))
+            return lease
+        return self.database.write(partial(self._exchange, lease, size))
 
     def load(self, leased: Collection[CallRow]) -> list[Callable[[], object]]:
         """For each call, a function that makes its record. One that raises spoils no other."""
@@ -64,17 +64,17 @@ class Owed:
         horizon = now + _LONGEST_WAIT + MINUTE
         return tx.due_calls(self.callback, now, horizon, size, lock)
 
-    def _exchange(self, batch: Batch, size: int, tx: Transaction) -> Batch:
+    def _exchange(self, lease: Lease, size: int, tx: Transaction) -> Lease:
         now = self.database.now()
-        repeated = batch.raised if self.callback == calls.ON_ALERT else []
-        tx.delete_calls([call.id for call in batch.done + ([] if repeated else batch.raised)])
+        repeated = lease.raised if self.callback == calls.ON_ALERT else []
+        tx.delete_calls([call.id for call in lease.done + ([] if repeated else lease.raised)])
         for call in repeated:
             wait = min(_FIRST_WAIT * 2 ** min(call.tries, 10), _LONGEST_WAIT)
             tx.postpone_calls([call.id], now + wait, more_tries=1)
-        tx.postpone_calls([call.id for call in batch.untried], 0, more_tries=0)
+        tx.postpone_calls([call.id for call in lease.untried], 0, more_tries=0)
         leased = self._due(size, Lock.SKIP, tx)
         tx.postpone_calls([call.id for call in leased], now + _LEASE, more_tries=0)
-        return Batch(deque(leased))
+        return Lease(deque(leased))
 
     def _webhook(self, call: CallRow, row: WebhookRow) -> Webhook:
         """A call about a disabling shows the webhook disabled, whatever has happened since."""

@@ -19,6 +19,7 @@ from hookpost.storage import JobState
 _CONTENDED_SECONDS = 0.003
 # After an outage of the storage, the other workers get this long to record their results.
 _RECONNECT_SECONDS = 10
+# A step that takes this long counts as such an outage.
 _STALL_SECONDS = 5
 
 

@@ -145,7 +145,7 @@ class Worker:
         """Return whether the demand was met in time."""
         loop.submit(demand)
         try:
-            if self._is_private():
+            if self._database.is_private():
                 loop.work_here(demand, timeout)
             else:
                 concurrent.futures.wait([demand.met], timeout)
@@ -158,9 +158,6 @@ class Worker:
         deadline = time.monotonic() + GRACE_SECONDS
         for callback in self._callbacks:
             callback.wait(deadline)
-
-    def _is_private(self) -> bool:
-        return self._database.borrowed is not None and self._database.borrowed.is_private()
 
     def _started_loop(self) -> Loop:
         _check_real_threads()
@@ -175,7 +172,7 @@ class Worker:
                 )
                 # A finaliser also runs at exit, and unlike a hook it keeps nothing alive.
                 weakref.finalize(self, partial(_stop_at_exit, weakref.ref(self), os.getpid()))
-            if not self._is_private():
+            if not self._database.is_private():
                 self._loop.start_thread()
             return self._loop
 
@@ -186,7 +183,7 @@ _running: set[Worker] = set()
 def _stop_at_exit(reference: "weakref.ref[Worker]", pid: int) -> None:
     worker = reference()
     # A forked child inherits this, but not the threads.
-    if worker is not None and os.getpid() == pid and not worker._is_private():
+    if worker is not None and os.getpid() == pid and not worker._database.is_private():
         worker.close(GRACE_SECONDS)
 
 

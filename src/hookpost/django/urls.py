@@ -12,7 +12,7 @@ from django.urls import re_path
 from django.views.decorators.csrf import csrf_exempt
 
 from hookpost.django import _asgi, _web
-from hookpost.web._app import ROUTERS
+from hookpost.web._app import ROUTES
 
 _PAGES = "manage"
 
@@ -55,8 +55,7 @@ def _view() -> Any:
 
 def _pattern() -> str:
     """Only the app's own paths match, so the project may serve others under the same prefix."""
-    routes: list[Any] = [route for router in ROUTERS for route in router.routes]
-    starts = sorted({re.escape(route.path.split("/")[1]) for route in routes})
+    starts = sorted({re.escape(route.path.split("/")[1]) for route in ROUTES})
     return f"^(?P<hookpost_path>(?:{'|'.join(starts)})(?:/.*)?)$"
 
 

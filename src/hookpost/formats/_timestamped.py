@@ -6,7 +6,7 @@ from uuid import UUID
 
 import attrs
 
-from hookpost._values import checks, times, timestamped
+from hookpost._values import checks, limits, times, timestamped
 from hookpost.errors import InvalidInputError, VerificationError
 from hookpost.formats import _envelope
 from hookpost.formats._protocol import Incoming, Outgoing, WireFormat
@@ -14,7 +14,7 @@ from hookpost.records import Event, ReceivedEvent
 
 
 def _check_prefix(value: str) -> str:
-    prefix = checks.string(value, "id_prefix", 16).strip()
+    prefix = checks.string(value, "id_prefix", limits.ID_PREFIX).strip()
     if not re.fullmatch(r"\w*", prefix, re.ASCII):
         raise InvalidInputError("id_prefix", "may hold only letters, digits and underscores")
     return prefix

@@ -138,12 +138,16 @@ class EventRow(_Row, frozen=True):
     deliver_at: int | None = None
     cancelled_at: int | None = None
     is_ping: int = 0
+    """Whether `ping` made it. The host sees this as `Event.is_test`."""
     is_example: int = 0
     """Whether it is a ping that bears a real type."""
     trace: str | None = None
     """The trace context of the `publish` call."""
     seq: int = 0
     """The backend numbers events in the order in which they are added."""
+
+    def is_due(self, now: int) -> bool:
+        return self.deliver_at is None or self.deliver_at <= now
 
 
 class TagRow(_Row, frozen=True):
@@ -209,6 +213,10 @@ class JobRow(_Row, frozen=True):
         """Whether the log shows it, as a pending delivery."""
         return self.lane != Lane.RETRY and self.state != JobState.TENTATIVE
 
+    def default_format(self, event: EventRow) -> str:
+        """The name of the format in which it goes, unless its webhook names one."""
+        return self.format_name or event.format_name
+
 
 class LogRow(_Row, frozen=True):
     """A finished attempt."""
@@ -234,6 +242,10 @@ class LogRow(_Row, frozen=True):
     response_body: str | None = None
     headers_cut: int = 0
     body_cut: int = 0
+
+    @property
+    def succeeded(self) -> bool:
+        return self.status == "success"
 
     @property
     def pair(self) -> Pair:

@@ -59,5 +59,5 @@ def signed_request(
     body, wire_id = receiver.requests[0].content, format.event_id(row.system_event_id)
     message = Outgoing(body, secrets, seconds, wire_id, row.event_type, row.id.hex, key or wire_id)
     headers = {name: value for name, value in row.request_headers.items() if name != "Host"}
-    signed = {**format.headers(message), "X-Idempotency-Key": message.idempotency_key}
-    return SignedRequest(body, headers | signed)
+    headers |= {name: str(value) for name, value in format.headers(message).items()}
+    return SignedRequest(body, headers | {"X-Idempotency-Key": message.idempotency_key})

@@ -1,6 +1,7 @@
 """Put the app together."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from fastapi import FastAPI
 
@@ -13,11 +14,12 @@ from hookpost.web._pages import actions, assets, deliveries, editing, events, we
 from hookpost.web._rest import routes
 from hookpost.web._settings import Settings
 
-ROUTERS = (
+_ROUTERS = (
     routes.lists,
     routes.routes,
     *(pages.routes for pages in (webhooks, editing, actions, deliveries, events, assets)),
 )
+ROUTES: list[Any] = [route for router in _ROUTERS for route in router.routes]
 
 
 def create_app(
@@ -61,10 +63,10 @@ def create_app(
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.settings = settings
-    app.state.routes = [route for router in ROUTERS for route in router.routes]
+    app.state.routes = ROUTES
     app.add_middleware(Gate, authorize=authorize, settings=settings)
     for kind in _failures.EXPECTED:
         app.add_exception_handler(kind, _errors.respond)
-    for router in ROUTERS:
+    for router in _ROUTERS:
         app.include_router(router)
     return app

@@ -7,7 +7,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from hookpost import ConflictError, ForbiddenError, InvalidInputError, NotFoundError, StorageError
-from hookpost.web import _privacy
+from hookpost._values.advice import without_advice
 from hookpost.web._access import Access
 
 READ_ONLY = "Your access is read-only."
@@ -25,7 +25,7 @@ class Failure(NamedTuple):
 def explain(error: Exception, access: Access | None) -> Failure:
     for kind, status in _STATUSES.items():
         if isinstance(error, kind):
-            message = _privacy.message_for(access, str(error))
+            message = str(error) if access and access.is_staff else without_advice(str(error))
             return Failure(status, message, getattr(error, "field", None))
     if isinstance(error, RequestValidationError):
         return _broken_rule(error)

@@ -5,11 +5,11 @@ import re
 import httpx
 
 from hookpost import InvalidInputError
-from hookpost._values import checks, limits
+from hookpost._values import checks, limits, urls
 
 _MAX_ORIGINS = 100
 # An origin goes into a response header, so it may hold nothing else.
-_ORIGIN = re.compile(r"https?://(?P<wildcard>\*\.)?([a-z0-9_.-]+|\[[0-9a-f:.]+\])(:\d{1,5})?")
+_ORIGIN = re.compile(r"https?://(\*\.)?([a-z0-9_.-]+|\[[0-9a-f:.]+\])(:\d{1,5})?")
 
 
 def origin_of(url: str) -> str | None:
@@ -19,7 +19,7 @@ def origin_of(url: str) -> str | None:
         parsed = httpx.URL(url.strip()).copy_with(fragment=None)
     except (httpx.InvalidURL, ValueError):
         return None
-    origin = f"{parsed.scheme}://{parsed.netloc.decode()}"
+    origin = urls.origin(parsed)
     return origin if _ORIGIN.fullmatch(origin) else None
 
 

@@ -27,14 +27,15 @@ _READ_ONLY_SIGNS = (b"in_hot_standby", b"default_transaction_read_only")
 
 # The idle limit frees the locks of a worker that froze. A wait for a lock is cut short and tried
 # again, so that waiters cannot take up the whole pool.
+_LOCK_WAIT = "100ms"
 _LIMITS = {
     "statement_timeout": "20s",
     "idle_in_transaction_session_timeout": "15s",
-    "lock_timeout": "100ms",
+    "lock_timeout": _LOCK_WAIT,
 }
 # Settings are local to the transaction, so a pooler may hand the session on.
 _SETTINGS = "; ".join(f"SET LOCAL {name} = '{to}'" for name, to in (PLANNER | _LIMITS).items())
-SHORT_LOCK_WAIT = "set_config('lock_timeout', '100ms', true)"
+SHORT_LOCK_WAIT = f"set_config('lock_timeout', '{_LOCK_WAIT}', true)"
 
 
 class Mode(NamedTuple):

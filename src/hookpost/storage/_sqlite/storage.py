@@ -100,8 +100,10 @@ class SQLiteStorage:
                 self._file.create()
             return pool.use(work)
         except (sqlite3.Error, OSError) as error:
-            cause = explained(error)
-            raise StorageError(f"SQLite cannot use {self._file.path}: {cause}") from error
+            raise self._failure(error) from error
+
+    def _failure(self, error: Exception) -> StorageError:
+        return StorageError(f"SQLite cannot use {self._file.path}: {explained(error)}")
 
     def _open_writer(self) -> sqlite3.Connection:
         connection = self._file.open(self._timeout)
@@ -143,11 +145,15 @@ class SQLiteStorage:
     def _write_for_host(self, work: Callable[[Transaction], T], host: HostConnection) -> T:
         theirs = host.dialect == "sqlite" and host.run("PRAGMA database_list", ())[0][2]
         ours = self._file.path
-        if not (theirs and os.path.exists(theirs) and os.path.samefile(theirs, ours)):
+        try:
+            self._file.check_same()
+            leads_here = theirs and os.path.exists(theirs) and os.path.samefile(theirs, ours)
+        except OSError as error:
+            raise self._failure(error) from error
+        if not leads_here:
             raise InvalidInputError(
                 "connection", f"leads to another database than {ours}, where workers look"
             )
-        self._file.check_same()
         lock_sqlite(host)
         return in_host_transaction(host, lambda: work(SQLiteTransaction(host.run)))
 

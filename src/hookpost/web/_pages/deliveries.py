@@ -4,7 +4,7 @@ import httpx
 from fastapi import Response
 
 from hookpost import DeliveryStatus, Outcome, Webhook, WebhookDelivery
-from hookpost.web import _privacy, _reading
+from hookpost.web import _reading
 from hookpost.web._handlers import Admitted, Caller
 from hookpost.web._pages import advice, forms, paging, render
 from hookpost.web._pages.forms import Form
@@ -25,7 +25,7 @@ def show_delivery(caller: Caller, id: str, delivery_id: str) -> Response:
         caller,
         "delivery",
         webhook=webhook,
-        delivery=_privacy.delivery_for(caller.access, delivery),
+        delivery=delivery,
         advice=advice.about(delivery) if has_failed else None,
         earlier_host=_earlier_host(webhook, delivery),
         event=event,

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from hookpost import ConflictError, InvalidInputError, Webhook
-from hookpost.web._origins import origin_of
+from hookpost._values import urls
 from hookpost.web._pages import settings_form, words
 from hookpost.web._pages.forms import Fields
 
@@ -67,9 +67,8 @@ class Edit:
         return [f"{words.LABELS[name]} to “{now[name]}”" for name in sorted(names)]
 
     def _dropped(self, arguments: dict[str, Any]) -> list[str]:
-        webhook, url = self._webhook, arguments.get("url", self._webhook.url)
-        # Text that is no URL at all gets the dispatcher's own refusal.
-        if "://" not in url or origin_of(url) == origin_of(webhook.url):
+        webhook, url = self._webhook, arguments.get("url")
+        if url is None or urls.origin(urls.parse(url, "url")) == urls.origin(webhook.url):
             return []
         lost = {
             "the custom headers": webhook.headers and "headers" not in arguments,

@@ -51,13 +51,13 @@ def number(form: Fields, field: str) -> float | None:
         raise InvalidInputError(field, "must be a number, such as 10 or 0.5") from None
 
 
-class Span(NamedTuple):
+class Period(NamedTuple):
     since: datetime | None
     until: datetime | None
     """The first moment that is left out."""
 
 
-def span(form: Fields, now: datetime) -> Span:
+def span(form: Fields, now: datetime) -> Period:
     """Read the boxes `since` and `until`. An end with no time of day includes its day."""
     start, end = _date(form, "since"), _date(form, "until")
     since = start.moment if start else None
@@ -69,7 +69,7 @@ def span(form: Fields, now: datetime) -> Span:
         raise InvalidInputError("since", f"is in the future; it is now {words.when(now)}")
     if since and until and until <= since:
         raise InvalidInputError("until", "must be later than Since")
-    return Span(since, until)
+    return Period(since, until)
 
 
 def _date(form: Fields, field: str) -> _dates.Typed | None:

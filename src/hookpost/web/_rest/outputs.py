@@ -9,8 +9,11 @@ from fastapi import Response
 from pydantic import BaseModel, Field, create_model
 
 import hookpost
-from hookpost.web import _privacy
 from hookpost.web._access import Access
+
+# A customer's records have these blank, and its answers leave them out.
+_STAFFS_WEBHOOK_FIELDS = ("metadata",)
+_STAFFS_EVENT_FIELDS = ("dedupe_key", "order_key")
 
 
 def json(value: object, status: int = 200) -> Response:
@@ -19,15 +22,11 @@ def json(value: object, status: int = 200) -> Response:
 
 
 def webhook(access: Access, record: hookpost.Webhook) -> dict[str, Any]:
-    return _shown(access, record.to_dict(), _privacy.WEBHOOK_FIELDS)
+    return _shown(access, record.to_dict(), _STAFFS_WEBHOOK_FIELDS)
 
 
 def event(access: Access, record: hookpost.Event) -> dict[str, Any]:
-    return _shown(access, record.to_dict(), _privacy.EVENT_FIELDS)
-
-
-def delivery(access: Access, record: hookpost.WebhookDelivery) -> dict[str, Any]:
-    return _privacy.delivery_for(access, record).to_dict()
+    return _shown(access, record.to_dict(), _STAFFS_EVENT_FIELDS)
 
 
 def _shown(access: Access, fields: dict[str, Any], private: Collection[str]) -> dict[str, Any]:
@@ -65,10 +64,10 @@ class EventType(BaseModel):
     deprecated: bool
 
 
-Webhook = _model(hookpost.Webhook, "Webhook", _privacy.WEBHOOK_FIELDS)
+Webhook = _model(hookpost.Webhook, "Webhook", _STAFFS_WEBHOOK_FIELDS)
 CreatedWebhook = create_model("CreatedWebhook", __base__=Webhook, secret=(str, ...))
 Delivery = _model(hookpost.WebhookDelivery, "Delivery")
-Event = _model(hookpost.Event, "Event", _privacy.EVENT_FIELDS)
+Event = _model(hookpost.Event, "Event", _STAFFS_EVENT_FIELDS)
 Outcome = _model(hookpost.Outcome, "Outcome")
 EventInFull = create_model(
     "EventInFull", __base__=Event, data=(Any, ...), outcomes=_list_of(Outcome)

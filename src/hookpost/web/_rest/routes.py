@@ -88,7 +88,7 @@ def rotate_secret(caller: Caller, id: str, body: inputs.Rotation | None = None) 
 def ping(caller: Caller, id: str, body: inputs.Ping | None = None) -> Response:
     """Queues a `test.ping` event, or the example of a `type`, to be tried once."""
     delivery = caller.hooks.ping(ids.parse(id, "id"), **body.given() if body else {})
-    return json(outputs.delivery(caller.access, delivery), 202)
+    return json(delivery.to_dict(), 202)
 
 
 @routes.post("/webhooks/{id}/recover", response_model=outputs.Recovered, status_code=202)
@@ -110,12 +110,12 @@ def list_deliveries(
     # A deleted webhook's log stays readable. One with no log at all must exist.
     if not rows and not caller.hooks.recent_statuses(id, limit=1):
         caller.hooks.get_webhook(id)
-    return json({"data": [outputs.delivery(caller.access, row) for row in rows], "next": next})
+    return json({"data": [row.to_dict() for row in rows], "next": next})
 
 
 @routes.get("/webhooks/{id}/deliveries/{deliveryId}", response_model=outputs.Delivery)
 def get_delivery(caller: Caller, id: str, delivery_id: DeliveryId) -> Response:
-    return json(outputs.delivery(caller.access, _reading.delivery(caller, id, delivery_id)))
+    return json(_reading.delivery(caller, id, delivery_id).to_dict())
 
 
 @routes.post(
@@ -126,7 +126,7 @@ def get_delivery(caller: Caller, id: str, delivery_id: DeliveryId) -> Response:
 def replay(caller: Caller, id: str, delivery_id: DeliveryId) -> Response:
     """Queues the delivery's event again, and answers with the new delivery."""
     delivery = caller.hooks.replay(_reading.delivery(caller, id, delivery_id).id)
-    return json(outputs.delivery(caller.access, delivery), 202)
+    return json(delivery.to_dict(), 202)
 
 
 @routes.get("/event-types", response_model=outputs.EventTypeList)
