@@ -509,3 +509,39 @@ def test_a_new_default_format_leaves_nothing_to_recover_where_a_webhook_names_it
 def test_a_filter_with_a_decimal_of_thousands_of_digits_is_refused(hooks):
     with pytest.raises(InvalidInputError, match=r"^filter .*cannot keep"):
         hooks.create_webhook(URL, filter={"data": {"total": Decimal("1" * 5000)}})
+
+
+def test_a_replay_is_found_by_the_only_id_that_its_receiver_gets(fake, receiver):
+    hooks = fake(format=StandardFormat())
+    hooks.create_webhook(URL)
+    [row] = hooks.send("a", 1)
+    hooks.replay(row.id)
+    hooks.drain()
+    first, again = (request.headers["webhook-id"] for request in receiver.requests)
+    assert first != again
+    assert [event.id for event in hooks.events(search=again)] == [row.system_event_id]
+
+
+@pytest.mark.parametrize(
+    "filter",
+    [
+        *({"type": name} for name in ("order.payed", " order.paid", "Order.Paid")),
+        {"$or": [EU, {"type": {"$in": ["order.paid", "order.payed"]}}]},
+        {"$not": {"type": {"$eq": "order.payed"}}},
+    ],
+)
+def test_a_filter_may_name_only_the_catalogues_types(fake, filter):
+    hooks = fake(event_types=TYPES)
+    with pytest.raises(InvalidInputError, match=r"^filter .*the nearest is 'order\.paid'"):
+        hooks.create_webhook(URL, filter=filter)
+    stored, _ = fake().create_webhook(URL, filter=filter)
+    assert hooks.update_webhook(stored.id, filter=filter).filter == filter
+    hooks.create_webhook(URL, filter={"type": {"$startsWith": "ord"}, "data": {"type": "gift"}})
+
+
+def test_a_secret_that_a_new_default_format_cannot_use_is_named_as_the_cause(fake):
+    old = TimestampedFormat(id_prefix="ac")
+    fake(format=old).create_webhook(URL)
+    hooks = fake(format=StandardFormat(), formats={"old": old})
+    assert hooks.send("a", 1)[0].status == "pending"
+    assert "cannot sign with its secret" in hooks.stats().problems[0]

@@ -261,3 +261,10 @@ def test_activity_counts_each_hours_attempts(hooks, receiver, clock):
         (first + timedelta(hours=2), 0, 1),
     ]
     assert hooks.activity(webhook.id, since=first + timedelta(hours=1)) == hours[1:]
+
+
+def test_a_webhook_is_found_by_its_pasted_url_or_its_id(hooks):
+    webhook, _ = hooks.create_webhook("https://bücher.example/in")
+    hooks.create_webhook(URL)
+    for pasted in ("https://bücher.example/in", webhook.url, str(webhook.id).upper()):
+        assert [one.id for one in hooks.webhook_page(search=pasted).data] == [webhook.id]

@@ -218,3 +218,18 @@ def test_cancels_that_race_workers_and_recover_leave_no_work(fake, receiver, clo
     assert [cancel.exception() for cancel in cancels] == [None] * 60
     clock.advance(DAY)
     assert (hooks.stats().backlog, hooks.drain()) == (0, 0)
+
+
+def test_a_cancelled_events_age_counts_from_its_cancelling(hooks, clock, in_an_hour):
+    event = hooks.publish("a", 1, deliver_at=in_an_hour)
+    clock.advance(60)
+    hooks.cancel(event.id)
+    assert hooks.prune(before=clock()) == 0
+    clock.advance(1)
+    assert hooks.prune(before=clock()) == 1
+
+
+def test_no_prune_takes_an_event_that_is_still_to_come(hooks, webhook, in_an_hour):
+    hooks.publish("a", 1, deliver_at=in_an_hour)
+    hooks.update_webhook(webhook.id, state="disabled")
+    assert hooks.prune(before=in_an_hour + timedelta(days=1)) == 0

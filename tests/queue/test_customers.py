@@ -7,7 +7,15 @@ from enum import Enum
 import httpx
 import pytest
 
-from hookpost import ConflictError, DeletedError, ForbiddenError, NewEvent, NotFoundError
+from hookpost import (
+    ConflictError,
+    DeletedError,
+    ForbiddenError,
+    InvalidInputError,
+    NewEvent,
+    NotFoundError,
+    OAuth2,
+)
 from tests.support.fakes import HOUR
 from tests.support.gate import Gate
 from tests.support.hooks import URL, history
@@ -255,3 +263,17 @@ def test_the_senders_own_fault_is_not_spelt_out_to_a_customer(fake):
     assert {one.error for one in seen} == {
         "sender: the request could not be sent, through no fault of the receiver"
     }
+
+
+def test_an_attempt_that_failed_at_its_login_sent_no_data(hooks, customer, receiver):
+    customer.create_webhook(URL, auth=OAuth2("https://example.com/token", "id", "secret"))
+    receiver.respond(500)
+    [row] = hooks.send("a", "a slip", tenant="acme")
+    assert row.error.startswith("auth:")
+    hooks.cancel(row.system_event_id)
+    assert customer.get_event(row.system_event_id).data is None
+
+
+def test_nobody_is_the_customer_of_no_tenant(hooks):
+    with pytest.raises(InvalidInputError, match="name the tenant"):
+        hooks.for_customer(None)

@@ -1,3 +1,4 @@
+from contextlib import contextmanager
 from datetime import timedelta
 
 import pytest
@@ -193,3 +194,55 @@ def test_missed_since_covers_a_scheduled_event_that_was_due_before_the_disabling
     since = hooks.update_webhook(webhook.id, state="active").missed_since
     assert hooks.recover(webhook.id, since=since) == hooks.drain() == 1
     assert sorted(row.status for row in rows(hooks)) == ["failed", "pending", "success"]
+
+
+def test_missed_since_outlasts_a_recover_during_which_an_event_fails_for_good(
+    fake, receiver, monkeypatch
+):
+    hooks = fake(retry=RetryPolicy(final_statuses=[400]))
+    webhook, _ = hooks.create_webhook(URL)
+    hooks.update_webhook(webhook.id, state="disabled")
+    event = hooks.publish("a", 1)
+    since = hooks.update_webhook(webhook.id, state="active").missed_since
+    receiver.respond(400, 200)
+
+    @contextmanager
+    def then_send():
+        yield
+        hooks.drain()
+
+    with monkeypatch.context() as patch:
+        patch.setattr("hookpost._queue.recovering.then_rest", then_send)
+        assert hooks.recover(webhook.id, since=since) == 1
+    assert hooks.outcomes(event.id)[0].state == "failed"
+    assert hooks.get_webhook(webhook.id).missed_since == since
+    assert (hooks.recover(webhook.id, since=since), hooks.drain()) == (1, 1)
+    assert hooks.get_webhook(webhook.id).missed_since is None
+
+
+@pytest.mark.parametrize("ending", ["410", "disabling"])
+@pytest.mark.parametrize("first_answer", [400, 200])
+def test_missed_since_covers_an_undelivered_event_whose_replay_is_ended(
+    fake, receiver, clock, ending, first_answer
+):
+    hooks, began = fake(retry=RetryPolicy(final_statuses=[400])), clock()
+    webhook, _ = hooks.create_webhook(URL)
+    receiver.respond(first_answer, 410)
+    [row] = hooks.send("a", 1)
+    hooks.replay(row.id)
+    assert hooks.recover(webhook.id, since=began) == 0
+    clock.advance(60)
+    if ending == "410":
+        hooks.drain()
+    else:
+        hooks.update_webhook(webhook.id, state="disabled")
+    assert hooks.get_webhook(webhook.id).missed_since == (began if first_answer == 400 else clock())
+
+
+def test_a_recover_until_this_instant_leaves_its_events_owed(hooks, clock):
+    webhook, _ = hooks.create_webhook(URL)
+    hooks.update_webhook(webhook.id, state="disabled")
+    hooks.publish("a", 1)
+    hooks.update_webhook(webhook.id, state="active")
+    assert hooks.recover(webhook.id, since=clock(), until=clock()) == 0
+    assert hooks.get_webhook(webhook.id).missed_since == clock()

@@ -341,7 +341,8 @@ class Machine(RuleBasedStateMachine):
     @precondition(lambda self: self.events)
     @rule(pick=picks)
     def cancel(self, pick):
-        self.hooks.cancel(id := self.event(pick))
+        id = self.event(pick)
+        self.events[id] = self.hooks.cancel(id)
         self.cancelled.add(id)
 
     @precondition(lambda self: self.events)
@@ -358,11 +359,16 @@ class Machine(RuleBasedStateMachine):
     @rule()
     def prune(self):
         before = self.clock() + timedelta(seconds=1)
-        old = {
-            id
-            for id, event in self.events.items()
-            if max(event.created_at, event.deliver_at or LONG_AGO) < before
-        } - {row.system_event_id for row in live(self.log())}
+        old = set()
+        for id, event in self.events.items():
+            counts_from = event.deliver_at or LONG_AGO
+            if event.cancelled_at:
+                counts_from = min(counts_from, event.cancelled_at)
+            elif counts_from > self.clock():
+                continue
+            if max(event.created_at, counts_from) < before:
+                old.add(id)
+        old -= {row.system_event_id for row in live(self.log())}
         assert self.hooks.prune(before=before) == len(old)
         self.forget(old)
 

@@ -18,6 +18,11 @@ from tests.support.databases import query
 from tests.support.hooks import URL
 from tests.support.processes import python, run_python, until
 
+# Closing the file in this process would drop SQLite's locks on it.
+FINDER = """
+    import sys
+    print("found" if sys.argv[2].encode() in open(sys.argv[1], "rb").read() else "gone")
+"""
 CHECKPOINTER = """
     import contextlib, sqlite3, sys
     db = sqlite3.connect(sys.argv[1], isolation_level=None)
@@ -159,3 +164,12 @@ def test_a_file_that_is_gone_is_a_storage_error_on_a_hosts_connection_too(dispat
         host.execute("CREATE TABLE orders (id)")
         with pytest.raises(StorageError, match="No such file"):
             hooks.publish("a", 1, connection=host)
+
+
+def test_erasing_what_was_pruned_before_clears_it_from_the_log_too(dispatcher, tmp_path):
+    hooks = dispatcher(SQLiteStorage(tmp_path / "hooks.db"))
+    hooks.publish("a", "a person's name", tenant="acme", tags="user:42")
+    assert hooks.prune(before=hooks.now()) == 1
+    assert hooks.erase(tag="user:42", tenant="acme") == 0
+    until(lambda: (tmp_path / "hooks.db-wal").stat().st_size == 0)
+    assert "found" not in run_python(FINDER, tmp_path / "hooks.db", "a person's name")

@@ -169,3 +169,34 @@ def test_schemathesis_finds_nothing_against_the_openapi_document(fake, tmp_path)
             cwd=tmp_path,
         )
     assert "Tested: 14" in printed
+
+
+@pytest.mark.parametrize(
+    "time",
+    ["11:00 UTC +2", "11:00 GMT +02:00", "4:00 utc -5", "11:00 UTC+2", "09:00:00 +0000 UTC"],
+)
+def test_an_offset_counts_however_it_is_spaced(client, hooks, clock, time):
+    clock.advance(datetime(2037, 1, 31, 8, 59, 59, tzinfo=UTC) - clock())
+    for _ in range(3):
+        hooks.publish("order.paid", 1, tenant="acme")
+        clock.advance(1)
+    [before, since] = (
+        client.get("/events", params={f"created_at[{bound}]": f"2037-01-31 {time}"}).json()["data"]
+        for bound in ("lt", "gte")
+    )
+    assert (len(before), len(since)) == (1, 2)
+    assert client.get("/events", params={"created_at[gte]": "2037-01-31 14:00-15:00"}).is_error
+
+
+def test_json_without_its_content_type_is_told_so(client):
+    answer = client.post(
+        "/webhooks",
+        content=f'{{"url": "{URL}"}}',
+        headers={"Content-Type": "application/x-www-form-urlencoded"},
+    )
+    assert "Content-Type: application/json" in answer.json()["error"]["message"]
+
+
+def test_a_rate_limit_of_zero_is_told_how_to_have_none(client):
+    answer = client.post("/webhooks", json={"url": URL, "rate_limit": 0})
+    assert "for no limit" in answer.json()["error"]["message"]

@@ -314,3 +314,9 @@ def test_an_edit_is_held_up_just_when_it_would_drop_the_headers(client, hooks, o
     assert ("another scheme, host or port" in answer.text) is not is_saved
     stored = hooks.get_webhook(webhook.id)
     assert (stored.url.endswith("/b"), list(stored.headers)) == (is_saved, ["X-Key"])
+
+
+def test_a_multipart_form_is_refused_and_not_taken_for_an_empty_one(client, hooks, webhook):
+    path = f"/manage/webhooks/{webhook.id}/edit"
+    answer = client.post(path, files={"description": (None, "New")})
+    assert (answer.status_code, hooks.get_webhook(webhook.id)) == (415, webhook)

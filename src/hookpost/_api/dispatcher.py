@@ -75,7 +75,7 @@ class Dispatcher(WebhookMethods, PublishingMethods, DeliveryMethods, RunningMeth
         proxy: An egress proxy's URL. Proxy variables in the environment are ignored.
         transport: Any async httpx transport. It then owns the dialling, and so the address check.
         clock: Returns an aware datetime, which rules every stored and signed time.
-        retention: How long a worker keeps finished events. The default is for ever.
+        retention: The age at which a worker deletes finished events. The default is never.
         disable_after: How long a webhook may fail before it is disabled. `None` is for ever.
         encryption_keys: Fernet keys for secrets at rest. The first encrypts, and any decrypts.
         on_delivery: Gets each finished `WebhookDelivery`. It may be async.
@@ -152,7 +152,9 @@ class Dispatcher(WebhookMethods, PublishingMethods, DeliveryMethods, RunningMeth
             callbacks=callbacks,
         )
         max_bytes = checks.whole(max_payload_bytes, "max_payload_bytes", 1, limits.BATCH_BYTES)
-        settings = Settings(vault, addresses, all_formats, catalogue.check_patterns)
+        settings = Settings(
+            vault, addresses, all_formats, catalogue.check_patterns, catalogue.check_filtered_types
+        )
         engine = Engine(
             database=database,
             rules=rules,
@@ -168,7 +170,7 @@ class Dispatcher(WebhookMethods, PublishingMethods, DeliveryMethods, RunningMeth
         """The host's view of one tenant's webhooks, events and deliveries."""
         return TenantView(self._engine, OneTenant(self._database, tenant))
 
-    def for_customer(self, tenant: Key | None, *, max_webhooks: int = 100) -> TenantView:
+    def for_customer(self, tenant: Key, *, max_webhooks: int = 100) -> TenantView:
         """The same under the rules for that tenant's own people, as the REST API applies them.
 
         They can neither see nor set `metadata`, nor set or lift `suspended`, nor change a
@@ -176,6 +178,8 @@ class Dispatcher(WebhookMethods, PublishingMethods, DeliveryMethods, RunningMeth
         `deliver_at`, not the data of a cancelled event that was never sent, no `dedupe_key` or
         `order_key`, and nothing of the sender's own set-up in an attempt's `error`.
         """
+        if tenant is None:
+            raise InvalidInputError("tenant", "is None, which is usually a slip; name the tenant")
         most = checks.whole(max_webhooks, "max_webhooks", 0)
         return TenantView(self._engine, Customer(self._database, tenant, most))
 

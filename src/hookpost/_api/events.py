@@ -117,8 +117,8 @@ class EventMethods(Methods):
             raise InvalidInputError("tenant", "must be given with a tag, which tenants may share")
         else:
             count = erasing.erase_matching(self._database, match)
-        if count:
-            self._database.storage.scrub(thorough=False)
+        # The files may still hold an event that was pruned before it could be erased.
+        self._database.storage.scrub(thorough=False)
         return count
 
     aget_event = twin(get_event)

@@ -50,6 +50,18 @@ class Catalogue:
             hint = _hint(pattern, self._current_patterns)
             raise InvalidInputError("events", f"holds {pattern!r}, which matches {matched}{hint}")
 
+    def check_filtered_types(self, names: Collection[str]) -> None:
+        """Refuse a type that a filter would look for in vain. A filter heeds letter case."""
+        if not self.types:
+            return
+        for name in sorted(names):
+            found = self._by_name.get(name.lower())
+            if found is None or found.name != name:
+                shown = name[: limits.TYPE]
+                raise InvalidInputError(
+                    "filter", f"names {shown!r}, which is no event type{self._nearest(shown)}"
+                )
+
     def example(self, type: str) -> tuple[str, Any]:
         """A type's name as it was declared, and its example."""
         if not self.types:
@@ -63,8 +75,12 @@ class Catalogue:
         return found.name, found.example
 
     def _unknown(self, type: str) -> InvalidInputError:
-        hint = _hint(type, {folded_name: one.name for folded_name, one in self._by_name.items()})
-        return InvalidInputError("type", f"{type!r} is not a declared event type{hint}")
+        return InvalidInputError(
+            "type", f"{type!r} is not a declared event type{self._nearest(type)}"
+        )
+
+    def _nearest(self, type: str) -> str:
+        return _hint(type, {folded_name: one.name for folded_name, one in self._by_name.items()})
 
 
 def _hint(given: str, spellings: dict[str, str]) -> str:

@@ -9,7 +9,7 @@ from hookpost._events import tags
 from hookpost._stored.database import Database
 from hookpost._values import ids
 from hookpost._values.times import HOUR
-from hookpost.storage import JobState, Lock, Span, Transaction
+from hookpost.storage import EventRow, JobState, Lock, Span, Transaction
 
 _EVENTS = 500
 _ROWS = 2000
@@ -26,7 +26,7 @@ def batches(database: Database, before: int) -> Iterator[int]:
             batch.append(id)
             weight += rows + size // _BYTES_AS_ROW
             if weight >= _ROWS or id == span.after:
-                yield database.write(partial(_delete, batch, before))
+                yield database.write(partial(_delete, batch, before, database.now()))
                 batch, weight = [], 0
     while database.write(lambda tx: tx.delete_activity(None, before - HOUR, _ROWS)) == _ROWS:
         yield 0
@@ -36,13 +36,21 @@ def _sizes(span: Span, tx: Transaction) -> list[tuple[str, int, int]]:
     return tx.event_sizes(span)
 
 
-def _delete(event_ids: list[str], before: int, tx: Transaction) -> int:
+def _delete(event_ids: list[str], before: int, now: int, tx: Transaction) -> int:
     # An event that is locked is being replayed or recovered, and so is about to have work.
     events = tx.events(event_ids, content=False, lock=Lock.SKIP)
     jobs = tx.jobs_of_events([event.id for event in events])
     spared = {job.event_id for job in jobs if job.state != JobState.TENTATIVE}
-    # A scheduled event's age counts from its time.
-    old = [one for one in events if one.id not in spared and (one.deliver_at or 0) < before]
+    old = [one for one in events if one.id not in spared and _is_old(one, before, now)]
     old_ids = {event.id for event in old}
     tx.delete_jobs([job.id for job in jobs if job.event_id in old_ids])
     return tx.delete_events(old_ids, [tag for event in old for tag in tags.rows_of(event)])
+
+
+def _is_old(event: EventRow, before: int, now: int) -> bool:
+    """A scheduled event's age counts from its time, or from its cancelling if that came first."""
+    if event.deliver_at is None:
+        return True
+    if event.cancelled_at is not None:
+        return min(event.cancelled_at, event.deliver_at) < before
+    return event.is_due(now) and event.deliver_at < before

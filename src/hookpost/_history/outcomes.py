@@ -23,6 +23,7 @@ from hookpost.storage import (
 )
 
 _EVERYTHING = Span(ids.FIRST, ids.LAST, sys.maxsize)
+_BEFORE_THE_REQUEST = ("auth:", "blocked:", "dns:", "tls:")
 
 
 def of(tx: Transaction, event: EventRow, webhook_id: str | None, now: int) -> list[Outcome]:
@@ -67,13 +68,17 @@ def of(tx: Transaction, event: EventRow, webhook_id: str | None, now: int) -> li
 
 
 def was_sent(tx: Transaction, event_id: str) -> bool:
-    """Whether any attempt at the event has started."""
+    """Whether any attempt at the event may have reached its receiver."""
     match = Match(EventMatch(), event_id=event_id)
     rows: list[JobRow | LogRow] = [
         *tx.jobs_of_events([event_id]),
         *tx.list_log(match, None, _EVERYTHING),
     ]
-    return any(map(_started, rows))
+    return any(_started(row) and not _never_arrived(row) for row in rows)
+
+
+def _never_arrived(row: JobRow | LogRow) -> bool:
+    return isinstance(row, LogRow) and (row.error or "").startswith(_BEFORE_THE_REQUEST)
 
 
 def _outlasts_closing(job: JobRow, now: int) -> bool:

@@ -53,8 +53,11 @@ def end_some(locked: Locked, webhook_id: str) -> bool:
     for state in to_end:
         jobs += tx.next_jobs(state, {webhook_id: room - len(jobs)})
     end_jobs(locked, jobs, f"the webhook was {webhook.state}")
+    earlier = tx.log_of({job.pair for job in jobs if job.replay_of})
+    delivered = {row.pair for row in earlier if row.succeeded}
     for job in jobs:
-        locked.missed(job)
+        if job.pair not in delivered:
+            locked.missed(job)
     if len(jobs) < room and webhook.has_held:
         locked.webhooks[webhook_id] = replace(locked.webhooks[webhook_id], has_held=0)
     return len(jobs) == room

@@ -55,7 +55,8 @@ class Locked:
         if job.state in (JobState.SCHEDULED, JobState.TENTATIVE):
             # `recover` finds a scheduled event by its time, however long ago it was published.
             time = max(time, job.due_at)
-        if webhook.state != DELETED and job.lane != Lane.URGENT:
+        is_ping = job.lane == Lane.URGENT and job.replay_of is None
+        if webhook.state != DELETED and not is_ping:
             self.webhooks[webhook.id] = states.having_missed(webhook, time)
 
     def newly_disabled(self) -> list[WebhookRow]:

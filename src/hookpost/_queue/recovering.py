@@ -54,7 +54,7 @@ class Recovery:
             if matching := self._database.read(partial(_matching, webhook, event_ids)):
                 with then_rest():
                     self._count = self._database.write(partial(self._make_due, matching))
-        return self._database.write(partial(self._finish, since, until))
+        return self._database.write(partial(self._finish, webhook.misses, since, until))
 
     def run_one(self, event_id: str) -> int:
         def work(tx: Transaction) -> int:
@@ -134,14 +134,15 @@ class Recovery:
             return False
         return job.default_format(event) not in self._formats.by_name
 
-    def _finish(self, since: int, until: int | None, tx: Transaction) -> int:
+    def _finish(self, misses: int, since: int, until: int | None, tx: Transaction) -> int:
+        """`misses` is the webhook's count as the call began. A later miss may still be owed."""
         count = self._add_to_count(tx, self._take_receipt(tx), 0, finished=True)
         for webhook in tx.webhooks([self._webhook_id], Lock.WAIT):
             missed_since = webhook.missed_since
-            if missed_since is None or not states.is_open(webhook):
+            if missed_since is None or webhook.misses != misses or not states.is_open(webhook):
                 continue
             if since <= max(missed_since, ids.time_of(webhook.stamp)):
-                is_all = until is None or until >= self._database.now()
+                is_all = until is None or until > self._database.now()
                 left = None if is_all else max(missed_since, until or 0)
                 tx.save_webhooks([replace(webhook, missed_since=left)])
         return count

@@ -1,7 +1,7 @@
 """Send one stored event again, as a chain of its own."""
 
 from functools import partial
-from uuid import UUID, uuid4
+from uuid import UUID
 
 from msgspec.structs import replace
 
@@ -30,13 +30,15 @@ def replay(
             due = times.to_text(times.to_datetime(event.deliver_at or now))
             raise ConflictError(f"event {UUID(event.id)} is not due until {due}")
         format = formats.by_key.get(webhook.format_key or "", formats.default)
+        id = ids.new(now)
         job = replace(
-            chains.first_job(ids.new(now), event, webhook.id, now),
+            chains.first_job(id, event, webhook.id, now),
             lane=Lane.URGENT,
             order_key=None,
             replay_of=delivery_id,
             format_name=formats.default.name,
-            idempotency_key=format.event_id(uuid4()),
+            # A receiver may get no other id than this, and a search finds the event by it.
+            idempotency_key=format.event_id(UUID(id)),
         )
         tx.save_jobs([job])
         return job.id

@@ -12,6 +12,7 @@ from hookpost._queue.signing import CannotSendError
 from hookpost._stored import views
 from hookpost._values import ids
 from hookpost._values.times import SECOND
+from hookpost.errors import InvalidInputError
 from hookpost.formats import WireFormat
 from hookpost.storage import BodyRow, EventRow, JobRow, JobState, Lane
 
@@ -48,8 +49,7 @@ def start(locked: Locked, jobs: list[JobRow]) -> list[Attempt]:
                 _attempt(locked, job, events[job.event_id], formats[job.id], other_bodies)
             )
         except Exception as error:
-            # The error's own text could hold the secret or the payload.
-            why = f"the format {formats[job.id].name} raised {type(error).__name__}"
+            why = _fault_of(formats[job.id], error)
             report(locked, job.webhook_id, CannotSendError(why), job.event_id)
             unsent.append(job)
         else:
@@ -68,6 +68,13 @@ def report(
     subject = subject_of(webhook_id)
     text = f"deliveries to {subject} are put back: {error}"
     locked.problems.append(Problem(subject, text, event_id=event_id))
+
+
+def _fault_of(format: WireFormat, error: Exception) -> str:
+    """The error's own text could hold the secret or the payload."""
+    if isinstance(error, InvalidInputError) and error.field == "secret":
+        return f"the format {format.name} cannot sign with its secret; rotate to one that fits"
+    return f"the format {format.name} raised {type(error).__name__}"
 
 
 def _formats(

@@ -2,6 +2,7 @@
 
 import enum
 import re
+import sys
 from collections.abc import Iterable, Mapping
 from itertools import islice
 from typing import Any, Final, TypeVar
@@ -29,9 +30,17 @@ class Unset(enum.Enum):
 UNSET: Final = Unset.UNSET
 
 
+def is_lazy_text(value: object) -> bool:
+    """Whether it is a string of Django's, as from `gettext_lazy`."""
+    django = sys.modules.get("django.utils.functional")
+    return django is not None and isinstance(value, django.Promise)
+
+
 def string(value: object, field: str, limit: int) -> str:
     if not isinstance(value, str):
-        raise InvalidInputError(field, f"must be a string, not {type(value).__name__}")
+        if not is_lazy_text(value):
+            raise InvalidInputError(field, f"must be a string, not {type(value).__name__}")
+        value = str(value)
     if len(value) > limit:
         raise InvalidInputError(field, f"is over the limit of {limit} characters; shorten it")
     # Of a `str` enum, this gives the value and not the member's name.

@@ -3,7 +3,6 @@
 import dataclasses
 import json
 import math
-import sys
 from collections import deque
 from collections.abc import Iterator, Mapping
 from datetime import date, time, timedelta
@@ -14,7 +13,7 @@ from uuid import UUID
 
 import attrs
 
-from hookpost._values import models
+from hookpost._values import checks, models
 
 TWIN_KEYS = "two keys of one object are the same as text"
 
@@ -28,7 +27,7 @@ def simplify(value: Any) -> object:
     if isinstance(value, Decimal):
         check_finite(value)
         return str(value)
-    if isinstance(value, UUID) or _is_lazy_text(value):
+    if isinstance(value, UUID) or checks.is_lazy_text(value):
         return str(value)
     if isinstance(value, timedelta):
         return _duration_text(value)
@@ -56,7 +55,7 @@ def key_text(key: object) -> str:
         return int.__repr__(key)
     if key is None or isinstance(key, (bool, float)):
         return json.dumps(key, allow_nan=False)
-    if _is_lazy_text(key):
+    if checks.is_lazy_text(key):
         return str.__str__(str(key))
     raise ValueError(f"it has a key of type {type(key).__name__}; use strings")
 
@@ -64,11 +63,6 @@ def key_text(key: object) -> str:
 def check_finite(number: float | Decimal) -> None:
     if not (number.is_finite() if isinstance(number, Decimal) else math.isfinite(number)):
         raise ValueError("it holds a number that is NaN or infinite")
-
-
-def _is_lazy_text(value: object) -> bool:
-    django = sys.modules.get("django.utils.functional")
-    return django is not None and isinstance(value, django.Promise)
 
 
 def _duration_text(duration: timedelta) -> str:

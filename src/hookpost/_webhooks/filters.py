@@ -2,7 +2,7 @@
 
 import difflib
 import json
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from decimal import Decimal
 from typing import Any, NoReturn
 
@@ -14,6 +14,7 @@ Filter = Callable[[dict[str, Any]], bool]
 """Takes `{"type": …, "tags": […], "data": …}` as parsed JSON, and never raises."""
 
 _TOP_LEVEL_KEYS = ("type", "tags", "data", "$or", "$and", "$not")
+_ON_WHOLE_VALUES = ("$or", "$and", "$not", "$eq", "$neq", "$in", "$nin")
 
 
 def check_filter(value: object) -> str | None:
@@ -27,6 +28,23 @@ def check_filter(value: object) -> str | None:
     encoded = payload.serialise(_with_numbers(value), "filter", limits.FILTER_BYTES)
     _check(payload.parse(encoded))
     return encoded.decode()
+
+
+def types_named(text: str | None) -> set[str]:
+    """The event types that a stored filter spells out in full."""
+    return set(_types_in(payload.parse(text.encode()), is_type=False)) if text else set()
+
+
+def _types_in(condition: object, *, is_type: bool) -> Iterator[str]:
+    if isinstance(condition, str) and is_type:
+        yield condition
+    elif isinstance(condition, list):
+        for item in condition:
+            yield from _types_in(item, is_type=is_type)
+    elif isinstance(condition, dict):
+        for key, operand in condition.items():
+            if key == "type" or key in _ON_WHOLE_VALUES:
+                yield from _types_in(operand, is_type=is_type or key == "type")
 
 
 def compile_filter(text: str) -> Filter:

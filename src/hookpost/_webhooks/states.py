@@ -51,6 +51,5 @@ def without_failures(webhook: WebhookRow) -> WebhookRow:
 
 def having_missed(webhook: WebhookRow, time: int) -> WebhookRow:
     """The webhook once it is known to lack an event of this time."""
-    if webhook.missed_since is not None and webhook.missed_since <= time:
-        return webhook
-    return replace(webhook, missed_since=time)
+    since = time if webhook.missed_since is None else min(webhook.missed_since, time)
+    return replace(webhook, missed_since=since, misses=webhook.misses + 1)

@@ -50,6 +50,9 @@ async def respond(app: ASGIApp, scope: Scope, request: Any) -> Any:
             response.write(message.get("body", b""))
 
     await app(scope, receive, send)
+    if "Location" in response:
+        # Django's test client follows a redirect by this, as its own redirects have it.
+        response.url = response["Location"]
     return response
 
 

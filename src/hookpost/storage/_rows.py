@@ -101,6 +101,8 @@ class WebhookRow(_Row, frozen=True):
     alerted: int = 0
     """Whether a `failing` alert awaits its `recovered`."""
     missed_since: int | None = None
+    misses: int = 0
+    """It grows with each miss, by which `recover` tells that one came while it ran."""
     disabled_reason: str | None = None
 
 

@@ -1,7 +1,7 @@
 """Dates and times as people type them. What can be read in two ways is refused."""
 
 import re
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, datetime, timedelta, tzinfo
 from typing import NamedTuple
 
 from dateutil import parser, tz
@@ -11,10 +11,11 @@ _MAX_CHARACTERS = 64
 _LOST_PLUS = re.compile(
     r"(:\d\d(?:\.\d+)?|UTC|GMT) (?=[01]\d:?[0-5]\d$)|(:\d\d:\d\d|UTC|GMT) (?=\d\d?$)"
 )
-# dateutil reads GMT+2 as two hours west, and takes no zone after a bare day.
-_NEEDLESS_ZONE = re.compile(r"(?:UTC|GMT)(?=[-+])|^([^:]*) UTC$")
+# dateutil reads GMT+2 as two hours west and GMT +2 as GMT, and takes no zone after a bare day.
+_NEEDLESS_ZONE = re.compile(r"(?:UTC|GMT|Z) ?(?=[-+]\d)|(?<=\+0000) UTC$|^([^:]*) UTC$")
 # dateutil would take the last of two times of day, and carry an offset's 99 minutes over.
 _MISREAD = re.compile(r":\d\d.* \d\d?:\d\d|:[6-9]\d")
+_WESTMOST, _EASTMOST = timedelta(hours=-12), timedelta(hours=14)
 # A part that the text lacks is taken from these, so it shows as a difference between two readings.
 _EARLY = datetime(2000, 1, 1, 0)  # noqa: DTZ001
 _LATE = datetime(2004, 3, 28, 23)  # noqa: DTZ001
@@ -43,6 +44,8 @@ def read(text: str) -> Typed:
         raise ValueError(_EXAMPLES) from None
     if f"{early.year:04}" not in text or _MISREAD.search(text):
         raise ValueError(_EXAMPLES)
+    if not _WESTMOST <= (early.utcoffset() or timedelta()) <= _EASTMOST:
+        raise ValueError("has an unclear time zone; end it with UTC, or an offset such as +02:00")
     if early.date() != late.date():
         raise ValueError("could mean more than one day; write year, month and day, like 2027-01-31")
     return Typed(moment, has_time=early.hour == late.hour, has_zone=early.tzinfo is not None)

@@ -41,6 +41,8 @@ def explain(error: Exception, access: Access | None) -> Failure:
 def _broken_rule(error: RequestValidationError) -> Failure:
     """Tell only the place and the rule, since the input itself may be a secret."""
     first = error.errors()[0]
+    if isinstance(first.get("input"), bytes):
+        return Failure(422, "body: must be JSON, sent as Content-Type: application/json", "body")
     part, *inside = (name[:_MAX_FIELD] for name in first["loc"] if isinstance(name, str))
     field = inside[0] if inside else part
     place = ".".join(inside) if field in ("auth", "client_cert") else field

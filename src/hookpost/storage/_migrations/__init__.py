@@ -6,10 +6,14 @@ Each has a `SHARED` script in the words of a `Dialect`, and the statements that 
 
 from hookpost.errors import StorageError
 from hookpost.storage._dialects import POSTGRESQL, Dialect
-from hookpost.storage._migrations import m0001_tables, m0002_tenants
+from hookpost.storage._migrations import m0001_tables, m0002_tenants, m0003_misses
 from hookpost.storage._protocol import Run
 
-_MIGRATIONS = {"0001_tables": m0001_tables, "0002_tenants": m0002_tenants}
+_MIGRATIONS = {
+    "0001_tables": m0001_tables,
+    "0002_tenants": m0002_tenants,
+    "0003_misses": m0003_misses,
+}
 _WITNESS = "hookpost_was_here"
 
 TABLES = tuple(

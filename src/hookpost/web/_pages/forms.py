@@ -16,9 +16,14 @@ from hookpost.web._pages import render, words
 
 Fields = dict[str, str]
 
+_FORM_TYPE = "application/x-www-form-urlencoded"
+
 
 async def _posted(request: Request) -> Fields:
     body = (await request.body()).decode(errors="replace")
+    # Another kind of body would read as an empty form, and so act with the default of every box.
+    if body and not request.headers.get("content-type", "").lower().startswith(_FORM_TYPE):
+        raise HTTPException(415, f"Send the form as {_FORM_TYPE}.")
     # Tick boxes that share a name arrive as one list.
     return {
         name: ", ".join(values).replace("\r\n", "\n").strip()

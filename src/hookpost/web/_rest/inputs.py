@@ -39,7 +39,9 @@ Count = Annotated[int, Field(ge=0, le=2**31 - 1)]
 Url = Annotated[str, Field(max_length=limits.URL, examples=["https://example.com/webhooks"])]
 Patterns = Annotated[list[str] | str, Field(examples=[["order.*"]])]
 Description = Annotated[str, Field(max_length=limits.DESCRIPTION)]
-Rate = Annotated[float, Field(ge=limits.MIN_RATE, le=limits.MAX_RATE)]
+Rate = Annotated[
+    float, Field(json_schema_extra={"minimum": limits.MIN_RATE, "maximum": limits.MAX_RATE})
+]
 Filter = Annotated[
     dict[str, Any],
     Field(

@@ -21,6 +21,7 @@ from django.test import (
     override_settings,
 )
 from django.urls import resolve, reverse
+from django.utils.translation import gettext_lazy
 
 from hookpost import NewEvent, RetryPolicy
 from hookpost.django import hooks
@@ -274,6 +275,19 @@ class Web(TestCase):
         answer = root.post(NEW, body, "application/x-www-form-urlencoded", headers=SAME_ORIGIN)
         [webhook] = hooks.webhooks()
         assert re.search(f'href="/webhooks/manage/[a-z/]*{webhook.id}', answer.content.decode())
+
+    def test_the_test_client_follows_a_pages_redirect(self):
+        root = self.signed_in("root", is_superuser=True)
+        webhook, _ = hooks.create_webhook(URL, description=gettext_lazy("Orders"))
+        answer = root.post(
+            f"/webhooks/manage/webhooks/{webhook.id}/ping",
+            "",
+            "application/x-www-form-urlencoded",
+            follow=True,
+            headers=SAME_ORIGIN,
+        )
+        assert (answer.status_code, len(answer.redirect_chain)) == (200, 1)
+        assert hooks.publish("a", 1, summary=gettext_lazy("Paid")).summary == "Paid"
 
     def test_a_body_over_either_limit_is_a_413(self):
         root = self.signed_in("root", is_superuser=True)
