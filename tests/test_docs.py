@@ -1,5 +1,6 @@
 """The manual's examples run, and the tests that it cites exist."""
 
+import inspect
 import json
 import re
 import sys
@@ -97,3 +98,9 @@ def test_every_test_and_example_that_the_docs_cite_exists():
     assert [name for name in cited if f"def {name}(" not in tests] == []
     paths = re.findall(r"`((?:examples|tests)/[\w./]+)`", text)
     assert [path for path in paths if not (ROOT / path).exists()] == []
+
+
+def test_the_reference_lists_every_option_of_the_dispatcher():
+    table = (ROOT / "docs/reference.md").read_text().partition("## Sending")[0]
+    listed = re.findall(r"`(\w+)`", "".join(re.findall(r"^\|[^|]*", table, re.M)))
+    assert {"storage", *listed} == set(inspect.signature(Dispatcher).parameters)

@@ -215,7 +215,10 @@ class WebhookDelivery:
     request_headers: dict[str, str] = attrs.field(hash=False, repr=False)
     """As sent, and empty until then. Custom values are redacted."""
     request_body: Any = attrs.field(hash=False, repr=False)
-    """The JSON sent, parsed. `on_delivery` gets `None` if the event was pruned before its turn."""
+    """The JSON sent, parsed. Until the attempt starts, it is in the format of the `publish`.
+
+    `on_delivery` gets `None` if the event was pruned before its turn.
+    """
     response_status: int | None
     response_headers: dict[str, str] | None = attrs.field(hash=False, repr=False)
     """Names are in lower case, and cookies are redacted."""
