@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from hookpost._events import storing
+from hookpost._events.audiences import Audiences
 from hookpost._events.catalogue import Catalogue
 from hookpost._events.drafts import Draft, draft
 from hookpost._events.grouping import Grouper
-from hookpost._events.routes import Routes
 from hookpost._events.storing import Published
 from hookpost._queue import chains
 from hookpost._stored import lookups, receipts, views
@@ -30,7 +30,7 @@ class Publisher:
         self._format = format
         self._catalogue = catalogue
         self._max_bytes = max_bytes
-        self._commit = commit = partial(_commit, database, Routes())
+        self._commit = commit = partial(_commit, database, Audiences())
         self._groups = PerProcess(lambda: Grouper[Draft, Published](commit))
 
     def prepare(
@@ -97,6 +97,11 @@ class Publisher:
 
 
 def _commit(
-    database: Database, routes: Routes, drafts: Sequence[Draft], host: HostConnection | None = None
+    database: Database,
+    audiences: Audiences,
+    drafts: Sequence[Draft],
+    host: HostConnection | None = None,
 ) -> list[Published]:
-    return database.write(partial(storing.store, routes, drafts), host, one_event=len(drafts) == 1)
+    return database.write(
+        partial(storing.store, audiences, drafts), host, one_event=len(drafts) == 1
+    )

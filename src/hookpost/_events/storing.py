@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from hookpost._events import tags
+from hookpost._events.audiences import Audience, Audiences, Subject
 from hookpost._events.drafts import Draft
-from hookpost._events.routes import Route, Routes, Subject
 from hookpost._queue import chains
 from hookpost._stored import views
 from hookpost._values import ids, limits, payload
@@ -24,28 +24,28 @@ class Published(NamedTuple):
     jobs: Sequence[JobRow]
 
 
-def store(routes: Routes, drafts: Sequence[Draft], tx: Transaction) -> list[Published]:
+def store(audiences: Audiences, drafts: Sequence[Draft], tx: Transaction) -> list[Published]:
     rows = [draft.row for draft in drafts]
     subjects = {(row.tenant, row.type) for row in rows}
     tag_rows = [tag for row in rows if row.tags for tag in tags.rows_of(row)]
     for tries in range(_TRIES):
-        found = routes.of(tx, subjects, afresh=tries > 0 or len(rows) > 1)
+        found = audiences.of(tx, subjects, afresh=tries > 0 or len(rows) > 1)
         jobs = _fan_out(rows, found)
         batch = Batch(
             events=rows,
             jobs=[job for some in jobs for job in some],
             tags=tag_rows,
-            topics=[topic for route in found.values() for topic in route.topics],
-            checksum=sum([route.checksum for route in found.values()]),
+            topics=[topic for audience in found.values() for topic in audience.topics],
+            checksum=sum([audience.checksum for audience in found.values()]),
         )
         if (added := tx.add_events(batch)) is not None:
             return _published(tx, drafts, jobs, added)
     raise StorageError("the tenant's webhooks keep changing; publish again")
 
 
-def _fan_out(rows: list[EventRow], routes: Mapping[Subject, Route]) -> list[list[JobRow]]:
+def _fan_out(rows: list[EventRow], audiences: Mapping[Subject, Audience]) -> list[list[JobRow]]:
     """The jobs of each event."""
-    deliveries = sum([len(routes[row.tenant, row.type].subscribers) for row in rows])
+    deliveries = sum([len(audiences[row.tenant, row.type].subscribers) for row in rows])
     if deliveries > limits.BATCH_DELIVERIES:
         raise InvalidInputError(
             "new_events",
@@ -55,7 +55,7 @@ def _fan_out(rows: list[EventRow], routes: Mapping[Subject, Route]) -> list[list
     jobs = []
     for row in rows:
         candidate, now = Candidate(row), ids.time_of(row.id)
-        subscribers = routes[row.tenant, row.type].subscribers
+        subscribers = audiences[row.tenant, row.type].subscribers
         takers = [one for one in subscribers if candidate.passes(one.event_filter)]
         jobs.append(
             [

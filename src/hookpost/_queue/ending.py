@@ -9,13 +9,13 @@ from hookpost._queue.locked import Locked
 from hookpost._queue.rules import Rules
 from hookpost._stored import views
 from hookpost._stored.database import Database, then_rest
+from hookpost._values import limits
 from hookpost._webhooks import states
 from hookpost.storage import DELETED, JobRow, JobState, Lane, Lock, LogRow, Transaction
 
 EVENT_CANCELLED = "the event was cancelled"
 
 _BATCH = 500
-_ALL = 2**62
 
 
 def end_jobs(locked: Locked, jobs: Sequence[JobRow], why: str) -> None:
@@ -83,8 +83,8 @@ def end_all(database: Database, rules: Rules, webhook_id: str) -> None:
 
 def reopen(tx: Transaction, webhook_id: str, now: int) -> None:
     """What was published while it was closed stays unsent. What is scheduled for later is kept."""
-    tx.drop_tentative(webhook_id, now, _ALL)
-    tx.move_jobs(webhook_id, JobState.TENTATIVE, JobState.SCHEDULED, _ALL)
+    tx.drop_tentative(webhook_id, now, limits.NONE)
+    tx.move_jobs(webhook_id, JobState.TENTATIVE, JobState.SCHEDULED, limits.NONE)
 
 
 def _drop_tentative(locked: Locked, webhook_id: str, limit: int) -> int:

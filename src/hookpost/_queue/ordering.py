@@ -8,10 +8,10 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
+from hookpost._values import limits
 from hookpost.storage import JobRow, JobState, Line, Transaction
 
 _PARKED_PER_TURN = 2000
-_ALL = 2**31 - 1
 
 
 def _lines_of(jobs: Iterable[JobRow]) -> set[Line]:
@@ -24,7 +24,7 @@ def admit(tx: Transaction, jobs: list[JobRow]) -> list[JobRow]:
     if not lines:
         return jobs
     # A recovered event can be first in a line whose later event is already in flight.
-    running = tx.next_jobs(JobState.RUNNING, {webhook_id: _ALL for webhook_id, _ in lines})
+    running = tx.next_jobs(JobState.RUNNING, {webhook_id: limits.NONE for webhook_id, _ in lines})
     heads = {job.id for job in tx.line_heads(lines - _lines_of(running))}
     admitted = []
     blocked: dict[Line, int] = {}

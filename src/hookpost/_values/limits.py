@@ -37,3 +37,6 @@ SIGNATURE_HEADER = 8192
 SECONDS = 100 * 365 * 86_400
 MIN_RATE = 1 / 86_400
 MAX_RATE = 1_000_000
+
+NONE = 2**31 - 1
+"""Stands for all rows where a count must be given. Every database's integer holds it."""

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from hookpost._stored import lookups, receipts
 from hookpost._stored.database import Database, then_rest
-from hookpost._values import ids
+from hookpost._values import ids, limits
 from hookpost._webhooks import states
 from hookpost._webhooks.credentials import Credentials
 from hookpost._webhooks.settings import Given, Settings, secret_for
@@ -22,7 +22,7 @@ Check = Callable[[WebhookRow], None]
 """Raises if the caller may not change this locked webhook."""
 
 _REENCRYPT_BATCH = 200
-_ALL = 2**62
+_END_OF_TIME = 2**62
 
 
 @attrs.frozen
@@ -87,7 +87,7 @@ class Manager:
             _save(
                 tx, old, WebhookRow(id, old.stamp, old.tenant, DELETED, now, has_held=old.has_held)
             )
-            tx.delete_activity(id, _ALL, _ALL)
+            tx.delete_activity(id, _END_OF_TIME, limits.NONE)
 
         self.database.write(work)
 
