@@ -545,3 +545,10 @@ def test_a_secret_that_a_new_default_format_cannot_use_is_named_as_the_cause(fak
     hooks = fake(format=StandardFormat(), formats={"old": old})
     assert hooks.send("a", 1)[0].status == "pending"
     assert "cannot sign with its secret" in hooks.stats().problems[0]
+
+
+def test_a_type_in_another_letter_case_is_published_as_declared(fake):
+    hooks = fake(event_types=TYPES)
+    hooks.create_webhook(URL, filter={"type": {"$in": ["order.paid", "test.ping"]}})
+    [row] = hooks.send(" Order.PAID", 1)
+    assert row.request_body["type"] == "order.paid"

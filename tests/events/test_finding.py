@@ -265,6 +265,7 @@ def test_activity_counts_each_hours_attempts(hooks, receiver, clock):
 
 def test_a_webhook_is_found_by_its_pasted_url_or_its_id(hooks):
     webhook, _ = hooks.create_webhook("https://bücher.example/in")
-    hooks.create_webhook(URL)
+    hooks.create_webhook("https://not.bücher.example/in")
+    assert hooks.for_tenant("acme").webhook_page(search=str(webhook.id)).data == []
     for pasted in ("https://bücher.example/in", webhook.url, str(webhook.id).upper()):
         assert [one.id for one in hooks.webhook_page(search=pasted).data] == [webhook.id]

@@ -233,3 +233,10 @@ def test_no_prune_takes_an_event_that_is_still_to_come(hooks, webhook, in_an_hou
     hooks.publish("a", 1, deliver_at=in_an_hour)
     hooks.update_webhook(webhook.id, state="disabled")
     assert hooks.prune(before=in_an_hour + timedelta(days=1)) == 0
+
+
+def test_a_cancelled_event_holds_its_key_until_its_time(hooks, webhook, clock, in_an_hour):
+    event = hooks.publish("a", 1, deliver_at=in_an_hour, dedupe_key="k")
+    hooks.cancel(event.id)
+    assert hooks.prune(before=clock.advance(60)) == 0
+    assert hooks.publish("a", 1, deliver_at=in_an_hour, dedupe_key="k").id == event.id

@@ -1,15 +1,18 @@
 """Connections and URLs as hosts really have them."""
 
 import asyncio
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import aiosqlite
+import anyio
 import psycopg
 import pytest
 import sqlalchemy
 from sqlalchemy.orm import Session
 
-from hookpost import InvalidInputError, NewEvent, StorageError
+from hookpost import ConflictError, InvalidInputError, NewEvent, StorageError
 from hookpost.storage.postgres import PostgresStorage
 from tests.support.databases import alchemy_url
 from tests.support.hooks import sent
@@ -125,3 +128,84 @@ def test_an_option_that_cannot_be_used_is_named_and_the_password_is_not_blamed(p
         PostgresStorage(f"{postgres_url}?pool_colour=red")
     assert "password" not in str(caught.value)
     assert PASSWORD not in str(caught.value)
+
+
+@pytest.mark.parametrize("size", [1, 2])
+def test_a_conflict_undoes_no_publish_beside_it_on_one_connection(hooks_at, database, size):
+    hooks = hooks_at(database)
+    hooks.publish("old", 0, dedupe_key="taken")
+    keys = ["taken", None, None, None]
+    batches = [
+        [NewEvent("a", n, dedupe_key=key), NewEvent("b", n)][:size] for n, key in enumerate(keys)
+    ]
+
+    async def main():
+        connect = psycopg.AsyncConnection.connect if "://" in database else aiosqlite.connect
+        host = await connect(database)
+        calls = [hooks.apublish_many(batch, connection=host) for batch in batches]
+        outcomes = await asyncio.gather(*calls, return_exceptions=True)
+        await host.commit()
+        await host.close()
+        return outcomes
+
+    refusal, *published = asyncio.run(main())
+    assert isinstance(refusal, ConflictError)
+    stored = {event.id for event in hooks.events() if event.type != "old"}
+    assert stored == {event.id for batch in published for event in batch}
+
+
+def test_one_events_conflict_undoes_none_of_another_tasks_writes(hooks_at, tmp_path):
+    hooks = hooks_at(path := str(tmp_path / "app.db"))
+    hooks.publish("old", 0, dedupe_key="taken")
+
+    async def main():
+        async with aiosqlite.connect(path) as host:
+            await host.execute("CREATE TABLE orders (id)")
+            call = asyncio.create_task(hooks.apublish("a", 1, dedupe_key="taken", connection=host))
+            written = 0
+            while not call.done():
+                await host.execute("INSERT INTO orders VALUES (1)")
+                written += 1
+            assert isinstance(call.exception(), ConflictError)
+            assert await host.execute_fetchall("SELECT count(*) FROM orders") == [(written,)]
+
+    asyncio.run(main())
+
+
+def test_a_publish_that_is_cancelled_as_it_begins_leaves_no_transaction_open(hooks_at, tmp_path):
+    hooks = hooks_at(path := str(tmp_path / "app.db"))
+    began = threading.Event()
+
+    def begin_slowly(sql):
+        if sql == "BEGIN IMMEDIATE":
+            began.set()
+            time.sleep(1)
+
+    async def main():
+        async with aiosqlite.connect(path, isolation_level=None) as host:
+            await host.set_trace_callback(begin_slowly)
+            call = asyncio.create_task(hooks.apublish("a", 1, connection=host))
+            await asyncio.to_thread(began.wait, 30)
+            call.cancel()
+            await asyncio.wait([call])
+            await host.execute("SELECT 1")
+            assert call.cancelled() and not host.in_transaction
+
+    asyncio.run(main())
+
+
+def test_a_publish_past_an_anyio_deadline_waits_for_its_end_without_spinning(
+    hooks_at, tmp_path, monkeypatch
+):
+    hooks, waits, wait = hooks_at(path := str(tmp_path / "app.db")), [], asyncio.wait
+    monkeypatch.setattr(asyncio, "wait", lambda *a, **k: waits.append(1) or wait(*a, **k))
+
+    async def main():
+        async with aiosqlite.connect(path, timeout=1) as host, aiosqlite.connect(path) as other:
+            await other.execute("BEGIN IMMEDIATE")
+            with anyio.move_on_after(0.1) as scope:
+                await hooks.apublish("a", 1, connection=host)
+            assert scope.cancelled_caught
+
+    asyncio.run(main())
+    assert 0 < len(waits) < 500

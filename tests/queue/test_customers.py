@@ -277,3 +277,13 @@ def test_an_attempt_that_failed_at_its_login_sent_no_data(hooks, customer, recei
 def test_nobody_is_the_customer_of_no_tenant(hooks):
     with pytest.raises(InvalidInputError, match="name the tenant"):
         hooks.for_customer(None)
+
+
+@pytest.mark.parametrize(("error", "seen"), [(httpx.ConnectError, None), (httpx.ReadTimeout, 1)])
+def test_only_an_attempt_that_may_have_arrived_shows_the_data(
+    hooks, customer, webhook, receiver, error, seen
+):
+    receiver.respond(error)
+    [row] = hooks.send("a", 1, tenant="acme")
+    hooks.cancel(row.system_event_id)
+    assert customer.get_event(row.system_event_id).data == seen

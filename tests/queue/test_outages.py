@@ -246,3 +246,18 @@ def test_a_recover_until_this_instant_leaves_its_events_owed(hooks, clock):
     hooks.update_webhook(webhook.id, state="active")
     assert hooks.recover(webhook.id, since=clock(), until=clock()) == 0
     assert hooks.get_webhook(webhook.id).missed_since == clock()
+
+
+@pytest.mark.parametrize("ending", ["410", "disabling"])
+def test_the_replay_of_an_old_ping_is_never_owed(hooks, receiver, clock, ending):
+    webhook, _ = hooks.create_webhook(URL)
+    receiver.respond(500, 410)
+    row = hooks.ping(webhook.id)
+    hooks.drain()
+    clock.advance(60)
+    hooks.replay(row.id)
+    if ending == "410":
+        hooks.drain()
+    else:
+        hooks.update_webhook(webhook.id, state="disabled")
+    assert hooks.get_webhook(webhook.id).missed_since == clock()

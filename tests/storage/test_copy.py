@@ -480,3 +480,24 @@ def test_large_events_are_not_all_held_in_memory(dispatcher):
         tracemalloc.stop()
     assert peak < 8_000_000
     assert target.read(lambda tx: tx.last_seq()) == 40
+
+
+def test_a_copy_that_was_interrupted_goes_on_after_an_upgrade(move):
+    old, new = move
+    event = old.hooks.publish("a", 1)
+    old.hooks.create_webhook(URL)
+    copy_part(old.storage, new.storage)
+    for end, table in ((old, "hookpost_webhooks"), (new, "hookpost_webhooks_incoming")):
+        end.storage.close()
+        with connect(end.address) as db:
+            db.execute(f"ALTER TABLE {table} DROP COLUMN misses")
+            db.execute("DELETE FROM hookpost_migrations WHERE name = '0003_misses'")
+            db.commit()
+    with (
+        contextlib.closing(open_storage(old.address)) as source,
+        contextlib.closing(open_storage(new.address)) as target,
+    ):
+        with pytest.raises(StorageError, match=FILLING):
+            new.hooks.publish("a", 2)
+        copy(source, target)
+    assert (list(new.hooks.events()), len(list(new.hooks.webhooks()))) == ([event], 1)

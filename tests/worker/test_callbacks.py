@@ -90,8 +90,71 @@ def test_blocking_calls_on_the_hosts_loop_lose_no_async_callback(
     asyncio.run(main())
 
 
-def test_a_callback_that_the_end_of_the_hosts_loop_cuts_off_is_reported(fake):
+def test_a_call_that_the_end_of_the_hosts_loop_cuts_off_is_reported_and_still_owed(fake, clock):
     hooks = fake(on_delivery=lambda row: asyncio.sleep(30))
     hooks.create_webhook(URL)
     asyncio.run(hooks.asend("a", 1))
-    assert until(lambda: hooks.stats().problems) == ("on_delivery raised CancelledError",)
+    assert until(lambda: hooks.stats().problems) == ("on_delivery raised LoopEndedError",)
+    hooks.stop()
+    clock.advance(10)
+    fake(on_delivery=(told := []).append).drain()
+    assert until(lambda: told) == rows(hooks)
+
+
+def test_a_callback_that_raises_a_cancellation_itself_is_not_repeated(fake, clock):
+    async def on_delivery(row):
+        raise asyncio.CancelledError
+
+    hooks = fake(on_delivery=on_delivery)
+    hooks.create_webhook(URL)
+
+    async def main():
+        await hooks.asend("a", 1)
+        await asyncio.to_thread(until, lambda: hooks.stats().problems)
+        await hooks.astop()
+
+    asyncio.run(main())
+    clock.advance(60)
+    later = fake(on_delivery=(told := []).append)
+    [row] = later.send("a", 2)
+    later.stop()
+    assert told == [row]
+
+
+def test_a_stopped_worker_leaves_the_calls_that_are_left_to_the_next(fake, clock):
+    shut_down, tried = threading.Event(), []
+
+    def on_delivery(row):
+        tried.append(row)
+        shut_down.wait(30)
+        raise RuntimeError("the host's client is closed")
+
+    hooks = fake(on_delivery=on_delivery)
+    hooks.create_webhook(URL)
+    hooks.publish_many(NewEvent("a", n) for n in range(5))
+    hooks.drain()
+    until(lambda: tried)
+    hooks.stop(0)
+    shut_down.set()
+    until(lambda: hooks.stats().problems)
+    later = fake(on_delivery=(told := []).append)
+
+    def has_all():
+        clock.advance(10)
+        later.drain()
+        return len({row.id for row in told}) == 5
+
+    until(has_all)
+    assert len(tried) == 1
+
+
+def test_a_call_that_does_not_return_shows_as_a_problem(fake, monkeypatch):
+    monkeypatch.setattr("hookpost._worker.callbacks._LONG_CALL_SECONDS", 0.5)
+    release = threading.Event()
+    hooks = fake(on_delivery=lambda row: release.wait(30))
+    hooks.create_webhook(URL)
+    with hooks:
+        hooks.publish("a", 1)
+        assert "has not returned" in until(lambda: hooks.stats().problems)[0]
+        release.set()
+        until(lambda: hooks.stats().healthy)

@@ -293,3 +293,31 @@ def test_a_closed_dispatcher_stays_closed_in_the_child_of_a_fork(tmp_path):
     print(os.waitpid(pid, 0)[1])
     """
     assert run_python(OPEN + code, tmp_path / "hooks.db") == "0\n"
+
+
+@pytest.mark.parametrize("ending", ["exit", "stop"])
+def test_an_ending_that_was_given_up_leaves_a_later_start_alone(fake, ending):
+    gate = Gate()
+    hooks = fake(transport=gate)
+    hooks.create_webhook(URL)
+    hooks.start()
+    hooks.publish("a", 1)
+    first = gate.nth(0)
+    threads = set(threading.enumerate())
+
+    async def main():
+        end = hooks.__aexit__(None) if ending == "exit" else hooks.astop(2)
+        with pytest.raises(TimeoutError):
+            await asyncio.wait_for(end, 0.3)
+        hooks.start()
+
+    asyncio.run(main())
+    if ending == "exit":
+        first.set_result(200)
+    for thread in set(threading.enumerate()) - threads:
+        if thread.name == "hookpost-call":
+            thread.join(30)
+    if ending == "stop":
+        first.set_result(200)
+    assert hooks.stats().running
+    until(lambda: history(hooks) == [(1, "success")])

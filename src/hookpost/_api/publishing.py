@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from hookpost._api.base import Methods, twin_of
-from hookpost._api.relay import Relay
+from hookpost._api.relay import Relay, turn_on
 from hookpost._events.drafts import Draft
 from hookpost._events.storing import Published
 from hookpost._stored import lookups, views
@@ -171,7 +171,8 @@ class PublishingMethods(Methods):
             return store(drafts, _hosts.adapt(connection))
         relay = Relay(asyncio.get_running_loop())
         host = _hosts.adapt(connection, relay.wait)
-        return await relay.run(lambda: store(drafts, host))
+        async with turn_on(_hosts.bound_connection(connection)):
+            return await relay.run(lambda: store(drafts, host))
 
     def _announce(self, published: list[Published]) -> list[Published]:
         worker = self._engine.worker

@@ -2,7 +2,9 @@
 
 import asyncio
 import contextlib
+import sys
 import threading
+import weakref
 from collections.abc import Callable, Coroutine
 from contextvars import ContextVar
 from typing import Any, ClassVar, TypeVar
@@ -12,6 +14,12 @@ from hookpost._values.threads import in_new_thread
 T = TypeVar("T")
 
 _PATIENCE_SECONDS = 0.2
+_turns: weakref.WeakValueDictionary[int, asyncio.Lock] = weakref.WeakValueDictionary()
+
+
+def turn_on(connection: object) -> asyncio.Lock:
+    """Calls take turns on a connection, since one's rollback would undo another's statements."""
+    return _turns.setdefault(id(connection), asyncio.Lock())
 
 
 class Relay:
@@ -35,7 +43,8 @@ class Relay:
         try:
             return await asyncio.shield(done)
         finally:
-            await self._outlast(done)
+            with _shield():
+                await self._outlast(done)
 
     def can_wait(self) -> bool:
         return self._loop.is_running() and threading.get_ident() != self._loop_thread
@@ -61,3 +70,9 @@ class Relay:
                 await asyncio.wait([done], timeout=_PATIENCE_SECONDS / 4)
         # A cancelled caller has no use for the error, and asyncio would log it as unseen.
         done.exception()
+
+
+def _shield() -> contextlib.AbstractContextManager[object]:
+    """anyio cancels a task again at every await, so a wait for the end would spin without this."""
+    anyio = sys.modules.get("anyio")
+    return anyio.CancelScope(shield=True) if anyio else contextlib.nullcontext()

@@ -108,6 +108,7 @@ class WebhookMethods(Methods):
         """One page of `webhooks`, for a bounded amount of work.
 
         `search` finds part of a tenant, of a URL's host or of a description, in any letter case.
+        It also takes a webhook's id, or a URL, which finds the webhooks at that host.
         """
         span = Span(ids.FIRST, self._cursor(before), page_limit(limit))
         page = self._page(self._scope.filter(tenant), search_text(search), span)

@@ -32,10 +32,14 @@ class Catalogue:
                 is_prefix = pattern.endswith("*")
                 known[pattern] = one.name[: len(pattern) - 1] + "*" if is_prefix else one.name
 
-    def check_type(self, type: str) -> None:
-        """Refuse to publish a type that is not declared."""
-        if self.types and type.lower() not in self._by_name and type.lower() != PING:
+    def check_type(self, given: object) -> str:
+        """A type to publish, spelt as it was declared. Refuse one that was not."""
+        type = check_type(given)
+        if found := self._by_name.get(type.lower()):
+            return found.name
+        if self.types and type.lower() != PING:
             raise self._unknown(type)
+        return type
 
     def check_patterns(self, patterns: list[str], kept: Collection[str] = ()) -> None:
         """Refuse a pattern that selects no current type, unless it is among those `kept`."""
@@ -54,7 +58,7 @@ class Catalogue:
         """Refuse a type that a filter would look for in vain. A filter heeds letter case."""
         if not self.types:
             return
-        for name in sorted(names):
+        for name in sorted({*names} - {PING}):
             found = self._by_name.get(name.lower())
             if found is None or found.name != name:
                 shown = name[: limits.TYPE]

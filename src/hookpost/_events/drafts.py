@@ -24,14 +24,14 @@ def draft(
     id: str,
     new: NewEvent,
     tenant: str,
+    type: str,
     format: WireFormat,
     limit: int,
     trace: str | None,
     *,
     is_test: bool = False,
 ) -> Draft:
-    """`tenant` is the stored form of the event's, and `limit` is on the bytes of its body."""
-    type = patterns.check_type(new.type)
+    """`tenant` and `type` are the event's, checked. `limit` is on the bytes of its body."""
     now = ids.time_of(id)
     deliver_at = None if new.deliver_at is None else _check_deliver_at(new, now)
     event = Event(

@@ -48,9 +48,12 @@ def _delete(event_ids: list[str], before: int, now: int, tx: Transaction) -> int
 
 
 def _is_old(event: EventRow, before: int, now: int) -> bool:
-    """A scheduled event's age counts from its time, or from its cancelling if that came first."""
+    """A scheduled event's age counts from its time, or from its cancelling if that came first.
+
+    A cancelled one with a key stays until its time, or a repeated `publish` would send it then.
+    """
     if event.deliver_at is None:
         return True
-    if event.cancelled_at is not None:
+    if event.cancelled_at is not None and event.dedupe_key is None:
         return min(event.cancelled_at, event.deliver_at) < before
     return event.is_due(now) and event.deliver_at < before

@@ -42,8 +42,8 @@ class Publisher:
             ids.many(self._database.now(), len(new_events)), new_events, strict=True
         ):
             try:
-                one = draft(id, new, tenant_of(new.tenant), self._format, self._max_bytes, trace)
-                self._catalogue.check_type(one.row.type)
+                tenant, type = tenant_of(new.tenant), self._catalogue.check_type(new.type)
+                one = draft(id, new, tenant, type, self._format, self._max_bytes, trace)
             except InvalidInputError as error:
                 if len(new_events) > 1:
                     error.args = (*error.args, f"(in item {len(drafts)} of the batch)")
@@ -82,7 +82,9 @@ class Publisher:
         def queue(trace: str | None, tx: Transaction) -> str:
             tenant = states.lock_open(tx, webhook_id).tenant
             id = ids.new(self._database.now())
-            row = draft(id, new, tenant, self._format, self._max_bytes, trace, is_test=True).row
+            row = draft(
+                id, new, tenant, name, self._format, self._max_bytes, trace, is_test=True
+            ).row
             now = ids.time_of(id)
             job = chains.first_job(ids.new(now), row, webhook_id, now)
             tx.add_events(Batch([row], [job]))

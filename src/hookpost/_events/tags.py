@@ -21,7 +21,7 @@ def check_tag(value: object, field: str = "tag") -> str:
 def check_tags(value: object) -> tuple[str, ...]:
     given = () if value is None else checks.items(value, "tags", limits.TAGS)
     for tag in given:
-        if not isinstance(tag, str):
+        if not (isinstance(tag, str) or checks.is_lazy_text(tag)):
             kind = type(tag).__name__
             raise InvalidInputError("tags", f'must hold strings such as "order:1017", not {kind}')
     return tuple(dict.fromkeys([check_tag(tag, "tags") for tag in given]))

@@ -23,7 +23,7 @@ from hookpost.storage import (
 )
 
 _EVERYTHING = Span(ids.FIRST, ids.LAST, sys.maxsize)
-_BEFORE_THE_REQUEST = ("auth:", "blocked:", "dns:", "tls:")
+_AFTER_SENDING = ("timeout:", "protocol:", "lost:")
 
 
 def of(tx: Transaction, event: EventRow, webhook_id: str | None, now: int) -> list[Outcome]:
@@ -68,17 +68,17 @@ def of(tx: Transaction, event: EventRow, webhook_id: str | None, now: int) -> li
 
 
 def was_sent(tx: Transaction, event_id: str) -> bool:
-    """Whether any attempt at the event may have reached its receiver."""
+    """Whether any attempt at the event is likely to have reached its receiver."""
     match = Match(EventMatch(), event_id=event_id)
     rows: list[JobRow | LogRow] = [
         *tx.jobs_of_events([event_id]),
         *tx.list_log(match, None, _EVERYTHING),
     ]
-    return any(_started(row) and not _never_arrived(row) for row in rows)
+    return any(_may_have_arrived(row) for row in rows if _started(row))
 
 
-def _never_arrived(row: JobRow | LogRow) -> bool:
-    return isinstance(row, LogRow) and (row.error or "").startswith(_BEFORE_THE_REQUEST)
+def _may_have_arrived(row: JobRow | LogRow) -> bool:
+    return isinstance(row, JobRow) or row.error is None or row.error.startswith(_AFTER_SENDING)
 
 
 def _outlasts_closing(job: JobRow, now: int) -> bool:

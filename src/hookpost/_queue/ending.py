@@ -53,11 +53,8 @@ def end_some(locked: Locked, webhook_id: str) -> bool:
     for state in to_end:
         jobs += tx.next_jobs(state, {webhook_id: room - len(jobs)})
     end_jobs(locked, jobs, f"the webhook was {webhook.state}")
-    earlier = tx.log_of({job.pair for job in jobs if job.replay_of})
-    delivered = {row.pair for row in earlier if row.succeeded}
-    for job in jobs:
-        if job.pair not in delivered:
-            locked.missed(job)
+    for job in _owed(tx, jobs):
+        locked.missed(job)
     if len(jobs) < room and webhook.has_held:
         locked.webhooks[webhook_id] = replace(locked.webhooks[webhook_id], has_held=0)
     return len(jobs) == room
@@ -85,6 +82,15 @@ def reopen(tx: Transaction, webhook_id: str, now: int) -> None:
     """What was published while it was closed stays unsent. What is scheduled for later is kept."""
     tx.drop_tentative(webhook_id, now, limits.NONE)
     tx.move_jobs(webhook_id, JobState.TENTATIVE, JobState.SCHEDULED, limits.NONE)
+
+
+def _owed(tx: Transaction, jobs: Sequence[JobRow]) -> list[JobRow]:
+    """Leave out pings, and replays of what has arrived. Both are in the urgent lane."""
+    urgent = [job for job in jobs if job.lane == Lane.URGENT]
+    events = tx.events({job.event_id for job in urgent}, content=False)
+    settled = {event.id for event in events if event.is_ping}
+    settled.update(row.event_id for row in tx.log_of({job.pair for job in urgent}) if row.succeeded)
+    return [job for job in jobs if job.event_id not in settled]
 
 
 def _drop_tentative(locked: Locked, webhook_id: str, limit: int) -> int:

@@ -9,7 +9,7 @@ from hookpost._queue.rules import Rules
 from hookpost._values import ids
 from hookpost._webhooks import states
 from hookpost._webhooks.subscribing import subscribe
-from hookpost.storage import DELETED, JobRow, JobState, Lane, Lock, Transaction, WebhookRow
+from hookpost.storage import DELETED, JobRow, JobState, Lock, Transaction, WebhookRow
 
 
 class Problem(NamedTuple):
@@ -55,8 +55,7 @@ class Locked:
         if job.state in (JobState.SCHEDULED, JobState.TENTATIVE):
             # `recover` finds a scheduled event by its time, however long ago it was published.
             time = max(time, job.due_at)
-        is_ping = job.lane == Lane.URGENT and job.replay_of is None
-        if webhook.state != DELETED and not is_ping:
+        if webhook.state != DELETED:
             self.webhooks[webhook.id] = states.having_missed(webhook, time)
 
     def newly_disabled(self) -> list[WebhookRow]:

@@ -91,7 +91,8 @@ def _follow_up(
             cut_short.add(job.id)
         elif not states.is_open(webhook):
             cut_short.add(job.id)
-            locked.missed(job)
+            if not result.attempt.event.is_ping:
+                locked.missed(job)
         elif retry := _retry(locked, result, has_other_work=job.pair in with_work):
             retries[job.id] = retry
             with_work.add(job.pair)

@@ -100,7 +100,7 @@ def choice(value: object, field: str, kind: type[E]) -> E:
 
 def items(value: object, field: str, limit: int) -> list[Any]:
     """A list from any iterable. One bare string is one item."""
-    if isinstance(value, (str, bytes)):
+    if isinstance(value, (str, bytes)) or is_lazy_text(value):
         return [value]
     if isinstance(value, Mapping) or not isinstance(value, Iterable):
         raise InvalidInputError(field, f"must be a list, not {type(value).__name__}")

@@ -2,6 +2,7 @@
 
 import contextlib
 import contextvars
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -9,13 +10,14 @@ from functools import partial
 
 from hookpost._stored.database import Database
 from hookpost._telemetry.health import Health
-from hookpost._worker.host_loop import HostLoop
+from hookpost._worker.host_loop import HostLoop, LoopEndedError
 from hookpost._worker.owed import Lease, Owed
 from hookpost.errors import StorageError
 
 _LARGEST_BATCH = 200
 # Calls are settled and read again this often, which renews their lease and heeds an erasure.
 _BATCH_SECONDS = 0.05
+_LONG_CALL_SECONDS = 30
 _STAY_SECONDS = 1.5
 _AFTER_A_FAULT_SECONDS = 0.5
 _FAULTS_UNTIL_LATER = 10
@@ -42,10 +44,16 @@ class Callback:
         self._asked = 0
         self._served = 0
         self._stay = False
+        self._until = math.inf
+        self._call_began_at = math.inf
         self._has_thread = False
 
     def wake(self, *, stay: bool) -> None:
         """See that all calls that are due get made."""
+        self._until = math.inf
+        if time.monotonic() - self._call_began_at > _LONG_CALL_SECONDS:
+            problem = f"a call of {self._name} has not returned, and holds up the later ones"
+            self._health.report(self._name, problem, lasts=_LONG_CALL_SECONDS)
         if self._database.is_private():
             if not _inside.get():
                 contextvars.copy_context().run(self._make_due_calls)
@@ -72,11 +80,13 @@ class Callback:
                     return
                 self._changed.wait(min(deadline - time.monotonic(), _BATCH_SECONDS))
 
-    def leave(self) -> None:
-        """Let the thread end as soon as it has nothing to do."""
+    def leave(self, deadline: float) -> None:
+        """Make the calls that are due until the deadline. The rest stay for the next worker."""
         with self._changed:
             self._stay = False
+            self._until = deadline
             self._changed.notify_all()
+        self.wait(deadline)
 
     def _run(self) -> None:
         while True:
@@ -98,7 +108,8 @@ class Callback:
         lease, faults = Lease(), 0
         while faults < _FAULTS_UNTIL_LATER and not self._database.closed:
             try:
-                lease = self._owed.exchange(lease, min(2 * len(lease.done) + 1, _LARGEST_BATCH))
+                size = 0 if self._has_left() else min(2 * len(lease.done) + 1, _LARGEST_BATCH)
+                lease = self._owed.exchange(lease, size)
                 if not lease.untried:
                     return
                 self._call_some(lease)
@@ -114,14 +125,21 @@ class Callback:
         deadline = time.monotonic() + _BATCH_SECONDS
         for make_record in makers:
             call = lease.untried.popleft()
+            self._call_began_at = time.monotonic()
             try:
                 self.host_loop.finish(self._function(make_record()))
             except BaseException as error:
                 problem = f"{self._name} raised {type(error).__name__}"
                 self._health.report(self._name, problem, error=error)
-                lease.raised.append(call)
+                # A host that is shutting down takes away what the call needs.
+                is_cut_off = isinstance(error, LoopEndedError) or self._has_left()
+                (lease.cut_off if is_cut_off else lease.raised).append(call)
             else:
                 self._health.clear(self._name)
                 lease.done.append(call)
-            if time.monotonic() > deadline:
+            self._call_began_at = math.inf
+            if time.monotonic() > deadline or self._has_left():
                 return
+
+    def _has_left(self) -> bool:
+        return time.monotonic() >= self._until

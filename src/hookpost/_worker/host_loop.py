@@ -11,11 +11,25 @@ from typing import Any
 _POLL_SECONDS = 0.05
 
 
+class LoopEndedError(Exception):
+    """The host's loop ended, or cancelled its tasks, while a callback ran."""
+
+
 def _running_loop() -> asyncio.AbstractEventLoop | None:
     try:
         return asyncio.get_running_loop()
     except RuntimeError:
         return None
+
+
+async def _awaited(outcome: Awaitable[object]) -> None:
+    """A cancellation that the callback raises itself is its failure, and no end of the loop."""
+    try:
+        await outcome
+    except asyncio.CancelledError as error:
+        if (task := asyncio.current_task()) and task.cancelling():
+            raise
+        raise RuntimeError("the callback raised CancelledError") from error
 
 
 class HostLoop:
@@ -47,12 +61,12 @@ class HostLoop:
 
         async def once() -> None:
             if taken.acquire(blocking=False):
-                await outcome
+                await _awaited(outcome)
 
         if self._run_at_host(once):
             return
         if not taken.acquire(blocking=False):
-            raise asyncio.CancelledError("the host's loop ended while the callback ran")
+            raise LoopEndedError("the host's loop ended while the callback ran")
         self._run_here(outcome)
 
     def _run_at_host(self, call: Callable[[], Coroutine[Any, Any, None]]) -> bool:

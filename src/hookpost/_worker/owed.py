@@ -32,6 +32,8 @@ class Lease:
     untried: deque[CallRow] = attrs.Factory(deque)
     done: list[CallRow] = attrs.Factory(list)
     raised: list[CallRow] = attrs.Factory(list)
+    cut_off: list[CallRow] = attrs.Factory(list)
+    """These failed as the host shut down, and are still owed."""
 
 
 @attrs.frozen
@@ -42,7 +44,7 @@ class Owed:
 
     def exchange(self, lease: Lease, size: int) -> Lease:
         """Settle a lease, and take the next."""
-        is_empty = not (lease.untried or lease.done or lease.raised)
+        is_empty = not (lease.untried or lease.done or lease.raised or lease.cut_off)
         if is_empty and not self.database.read(partial(self._due, 1, Lock.NONE)):
             return lease
         return self.database.write(partial(self._exchange, lease, size))
@@ -71,6 +73,7 @@ class Owed:
         for call in repeated:
             wait = min(_FIRST_WAIT * 2 ** min(call.tries, 10), _LONGEST_WAIT)
             tx.postpone_calls([call.id], now + wait, more_tries=1)
+        tx.postpone_calls([call.id for call in lease.cut_off], now + _FIRST_WAIT, more_tries=0)
         tx.postpone_calls([call.id for call in lease.untried], 0, more_tries=0)
         leased = self._due(size, Lock.SKIP, tx)
         tx.postpone_calls([call.id for call in leased], now + _LEASE, more_tries=0)

@@ -56,6 +56,8 @@ class Worker:
         ]
         self._starting = threading.Lock()
         self._loop: Loop | None = None
+        self._starts = 0
+        """A stop that still waits, as after its task was cancelled, yields to a later start."""
 
     @property
     def running(self) -> bool:
@@ -82,6 +84,7 @@ class Worker:
 
     def start(self) -> None:
         loop = self._started_loop()
+        self._starts += 1
         loop.running = True
         # A worker that is left running goes on, and stops at exit, though its dispatcher is gone.
         _running.add(self)
@@ -105,27 +108,29 @@ class Worker:
 
     def finish(self) -> None:
         """Send what is due, then stop. Whatever cannot be sent now is safely stored."""
+        starts = self._starts
         try:
             if self.running:
                 with contextlib.suppress(StorageError):
                     self.wait_for(Demand(any_job=True), self._timeout)
         finally:
-            self.stop(None)
+            if starts == self._starts:
+                self.stop(None)
 
     def stop(self, timeout: float | None) -> None:
         timeout = self._timeout + GRACE_SECONDS if timeout is None else timeout
-        deadline = time.monotonic() + timeout
+        deadline, starts = time.monotonic() + timeout, self._starts
         _running.discard(self)
         if (loop := self._loop) is not None:
             loop.running = False
             for demand in loop.demands.copy():
                 if demand.any_job:
                     loop.meet(demand)
-            if not self._wait(loop, Demand(), timeout):
+            if not self._wait(loop, Demand(), timeout) and starts == self._starts:
                 self._wait(loop, Demand(abandon=True), GRACE_SECONDS)
         for callback in self._callbacks:
-            callback.leave()
-            callback.wait(deadline)
+            if starts == self._starts:
+                callback.leave(deadline)
 
     def close(self, timeout: float | None = None) -> None:
         """Close for good. Callers that keep sending meanwhile do not prolong it."""

@@ -8,9 +8,10 @@ import inspect
 import sqlite3
 import sys
 from collections.abc import Callable, Coroutine, Iterator, Sequence
+from concurrent.futures import CancelledError
 from typing import Any, NamedTuple, TypeVar
 
-from hookpost.errors import HookpostError, InvalidInputError, StorageError
+from hookpost.errors import ConflictError, HookpostError, InvalidInputError, StorageError
 from hookpost.storage._causes import explained
 from hookpost.storage._protocol import HostConnection
 from hookpost.storage._sql.marks import with_marks
@@ -104,10 +105,12 @@ def lock_sqlite(host: HostConnection) -> None:
     host.run("DELETE FROM hookpost_notes WHERE 0", ())
 
 
-def in_host_transaction(host: HostConnection, work: Callable[[], T], *, begin: str = "") -> T:
+def in_host_transaction(
+    host: HostConnection, work: Callable[[], T], *, begin: str = "", one_event: bool = False
+) -> T:
     """Run `work` whole or not at all: under a savepoint, or else as a transaction of its own.
 
-    `begin` starts the latter. By default it is one for writing.
+    `begin` starts the latter. By default it is one for writing. `one_event` is as for `write`.
     """
     if host.in_transaction():
         begin, commit = "SAVEPOINT hookpost", "RELEASE SAVEPOINT hookpost"
@@ -115,17 +118,29 @@ def in_host_transaction(host: HostConnection, work: Callable[[], T], *, begin: s
     else:
         begin = begin or ("BEGIN IMMEDIATE" if host.dialect == "sqlite" else "BEGIN")
         commit, undo = "COMMIT", ["ROLLBACK"]
-    host.run(begin, ())
+    try:
+        host.run(begin, ())
+    except StorageError as error:
+        # A driver that has a thread of its own carries out a statement that was cancelled.
+        if commit == "COMMIT" and isinstance(error.__cause__, CancelledError):
+            _end(host, undo)
+        raise
     try:
         result = work()
         host.run(commit, ())
-    except BaseException:
-        # A full disk or a dropped connection has already ended the transaction.
-        with contextlib.suppress(StorageError):
-            for statement in undo:
-                host.run(statement, ())
+    except BaseException as error:
+        # A rollback would also undo what other tasks have done on this connection meanwhile.
+        has_written_nothing = one_event and isinstance(error, ConflictError)
+        _end(host, [commit] if has_written_nothing else undo)
         raise
     return result
+
+
+def _end(host: HostConnection, statements: list[str]) -> None:
+    # A full disk or a dropped connection has already ended the transaction.
+    with contextlib.suppress(StorageError):
+        for statement in statements:
+            host.run(statement, ())
 
 
 def _with_storage_errors(function: Callable[..., T], *arguments: object) -> T:

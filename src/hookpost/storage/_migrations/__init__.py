@@ -58,13 +58,23 @@ def apply(run: Run, dialect: Dialect, schema: str = "") -> None:
 
     On PostgreSQL, `schema` must be the transaction's search path.
     """
-    for name in pending(run, dialect, schema):
+    names = pending(run, dialect, schema)
+    if not names:
+        return
+    # The target of a copy that was interrupted must go on from there under this version.
+    found = {name for (name,) in run(dialect.tables_and_views, [schema])}
+    filling = [table for table in TABLES if incoming(table) in found]
+    for table in filling:
+        run(f"ALTER TABLE {incoming(table)} RENAME TO {table}", ())
+    for name in names:
         migration = _MIGRATIONS[name]
         run(f"CREATE TABLE IF NOT EXISTS hookpost_migrations ({dialect.migrations_table})", ())
         shared = migration.SHARED.format(**dialect._asdict()).split(";\n")
         for statement in [*shared, *migration.OWN.get(dialect.name, ())]:
             run(statement, ())
         run(f"INSERT INTO hookpost_migrations {dialect.record_migration}", [name])
+    for table in TABLES if filling else ():
+        run(f"ALTER TABLE {table} RENAME TO {incoming(table)}", ())
 
 
 def drop(run: Run, dialect: Dialect, schema: str = "") -> None:

@@ -75,7 +75,7 @@ class SQLiteStorage:
         one_event: bool = False,
     ) -> T:
         if host is not None:
-            return self._write_for_host(work, host)
+            return self._write_for_host(work, host, one_event)
         return self._using(self._writer, partial(self._write, work, self._timeout))
 
     def scrub(self, *, thorough: bool) -> None:
@@ -142,7 +142,9 @@ class SQLiteStorage:
         finally:
             self._guard.after_write(connection)
 
-    def _write_for_host(self, work: Callable[[Transaction], T], host: HostConnection) -> T:
+    def _write_for_host(
+        self, work: Callable[[Transaction], T], host: HostConnection, one_event: bool
+    ) -> T:
         theirs = host.dialect == "sqlite" and host.run("PRAGMA database_list", ())[0][2]
         ours = self._file.path
         try:
@@ -155,7 +157,9 @@ class SQLiteStorage:
                 "connection", f"leads to another database than {ours}, where workers look"
             )
         lock_sqlite(host)
-        return in_host_transaction(host, lambda: work(SQLiteTransaction(host.run)))
+        return in_host_transaction(
+            host, lambda: work(SQLiteTransaction(host.run)), one_event=one_event
+        )
 
     def _rewrite(self) -> None:
         def rewrite(tx: SQLiteTransaction) -> None:

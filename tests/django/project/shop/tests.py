@@ -288,6 +288,7 @@ class Web(TestCase):
         )
         assert (answer.status_code, len(answer.redirect_chain)) == (200, 1)
         assert hooks.publish("a", 1, summary=gettext_lazy("Paid")).summary == "Paid"
+        assert hooks.publish("a", 1, tags=gettext_lazy("vip")).tags == ("vip",)
 
     def test_a_body_over_either_limit_is_a_413(self):
         root = self.signed_in("root", is_superuser=True)
