@@ -552,3 +552,9 @@ def test_a_type_in_another_letter_case_is_published_as_declared(fake):
     hooks.create_webhook(URL, filter={"type": {"$in": ["order.paid", "test.ping"]}})
     [row] = hooks.send(" Order.PAID", 1)
     assert row.request_body["type"] == "order.paid"
+
+
+def test_a_decimal_of_many_places_compares_as_its_number(hooks):
+    hooks.create_webhook(URL, filter={"data": {"total": {"$gte": 1}}})
+    totals = [Decimal.from_float(1.1), Decimal.from_float(0.1)]
+    assert [len(hooks.send("a", {"total": total})) for total in totals] == [1, 0]

@@ -191,3 +191,12 @@ def test_received_data_is_what_the_standard_library_reads(data):
     body = f'{{"id":"1","type":"a","data":{data}}}'
     event = receive(body, {"Hookpost-Signature": sign(body, SECRET)}, SECRET)
     assert repr(event.data) == repr(json.loads(data))
+
+
+@pytest.mark.parametrize("shape", [lambda v: [v], lambda v: int(v) if v.isdigit() else v])
+def test_header_values_may_be_lists_or_numbers(shape):
+    format = StandardFormat()
+    secret = format.new_secret()
+    body, headers = signed_request("a", 1, secret, format=format)
+    given = {name: shape(value) for name, value in headers.items()}
+    assert receive(body, given, secret, format=format).data == 1

@@ -71,13 +71,22 @@ def _read_headers(headers: Any) -> dict[str, str]:
         for name, value in headers.items() if hasattr(headers, "items") else headers:
             if isinstance(name, bytes):
                 name = name.decode("latin-1")
-            if isinstance(value, bytes):
-                value = value.decode("latin-1")
+            if not isinstance(value, str):
+                value = _as_text(value)
             # A WSGI environ also holds streams and flags.
-            if isinstance(value, str):
+            if value is not None:
                 found[name.lower().removeprefix("http_").replace("_", "-")] = value.strip()
     except (TypeError, ValueError, AttributeError):
         raise InvalidInputError(
             "headers", "must be all of the request's headers, as a mapping or as name-value pairs"
         ) from None
     return found
+
+
+def _as_text(value: object) -> str | None:
+    """Some gateways give each header as a list, or a number as a number."""
+    if isinstance(value, list) and value:
+        value = value[-1]
+    if isinstance(value, bytes):
+        return value.decode("latin-1")
+    return str(value) if isinstance(value, (str, int)) else None

@@ -282,3 +282,14 @@ def test_an_object_that_raises_as_it_is_read_is_refused_with_the_cause(sent, err
 
     with pytest.raises(InvalidInputError, match=r"^data .*price"):
         sent(Broken())
+
+
+def test_a_set_of_frozen_models_is_sent_as_pydantic_writes_it(dispatcher):
+    class Label(pydantic.BaseModel, frozen=True):
+        name: str
+
+    class Labelled(pydantic.BaseModel):
+        labels: set[Label]
+
+    event = dispatcher().publish("a", Labelled(labels={Label(name="x")}))
+    assert event.data == {"labels": [{"name": "x"}]}

@@ -73,7 +73,7 @@ def report(
 def _fault_of(format: WireFormat, error: Exception) -> str:
     """The error's own text could hold the secret or the payload."""
     if isinstance(error, InvalidInputError) and error.field == "secret":
-        return f"the format {format.name} cannot sign with its secret; rotate to one that fits"
+        return f"the format {format.name} cannot sign with its secret; rotate it, then recover"
     return f"the format {format.name} raised {type(error).__name__}"
 
 

@@ -1,5 +1,6 @@
 """The JSON form of each kind of object that a host may publish."""
 
+import contextlib
 import dataclasses
 import json
 import math
@@ -35,7 +36,9 @@ def simplify(value: Any) -> object:
     kind = value.__class__
     if models.is_model(kind):
         models.load_rows(value)
-        _check_dumped(models.dump(value, "python"))
+        # pydantic cannot dump a set of models as Python, since each becomes a dict.
+        with contextlib.suppress(TypeError):
+            _check_dumped(models.dump(value, "python"))
         return models.dump(value, "json")
     if isinstance(value, Mapping):
         return dict(value)

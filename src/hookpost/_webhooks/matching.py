@@ -29,9 +29,10 @@ Test = Callable[[Any, _Budget], bool]
 """Tells whether one value of parsed JSON matches."""
 
 # This is JSON's own spelling of a number, which is also that of a `Decimal`.
-_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,49})(?:\.\d{1,50})?(?:[eE][+-]?\d{1,4})?", re.ASCII)
+_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,49})(?:\.\d+)?(?:[eE][+-]?\d{1,4})?", re.ASCII)
 # Reading a number from a string takes about as long as this many other steps.
 _NUMBER_STEPS = 3
+_DIGITS_PER_STEP = 50
 _MISSING = object()
 
 
@@ -237,8 +238,9 @@ def _as_number(operand: str | float) -> float | None:
 
 
 def _spelt(text: str, budget: _Budget) -> Decimal | None:
-    budget.spend(_NUMBER_STEPS)
-    return Decimal(text) if _NUMBER.fullmatch(text) else None
+    length = found.end() if (found := _NUMBER.match(text)) else 0
+    budget.spend(_NUMBER_STEPS + length // _DIGITS_PER_STEP)
+    return Decimal(text) if found and length == len(text) else None
 
 
 def _ordered(holds: Callable[[Any, Any], bool], operand: str | float) -> Test:

@@ -107,7 +107,8 @@ def _options(parameters: Parameters) -> dict[str, Any]:
     options = {}
     for name, value in given().items():
         if name in parameters:
-            takes_text = str in get_args(parameters[name].annotation)
+            # No key looks like a dotted path, as the name of a file or a host may.
+            takes_text = str in get_args(parameters[name].annotation) and name != "encryption_keys"
             options[name] = value if takes_text else _imported(name, value)
     return options
 

@@ -31,6 +31,7 @@ from hookpost.web import create_app
 from shop.hooks import acme, publish
 
 URL = os.environ["RECEIVER"] + "/never-reached"
+KEYS = ["a" * 43 + "="]
 NEW = "/webhooks/manage/new"
 SAME_ORIGIN = {"Sec-Fetch-Site": "same-origin"}
 NEVER_AGAIN = RetryPolicy(final_statuses=[500])
@@ -289,6 +290,11 @@ class Web(TestCase):
         assert (answer.status_code, len(answer.redirect_chain)) == (200, 1)
         assert hooks.publish("a", 1, summary=gettext_lazy("Paid")).summary == "Paid"
         assert hooks.publish("a", 1, tags=gettext_lazy("vip")).tags == ("vip",)
+
+    def test_encryption_keys_may_be_a_dotted_path(self):
+        with with_options({"encryption_keys": "shop.tests.KEYS"}):
+            hooks.create_webhook(URL)
+            assert hooks.reencrypt() == 1
 
     def test_a_body_over_either_limit_is_a_413(self):
         root = self.signed_in("root", is_superuser=True)
