@@ -28,6 +28,7 @@ from hookpost.testing import FakeClock
 from tests.support import databases
 from tests.support.gate import Gate
 from tests.support.hooks import URL, history, keys, open_storage, sent
+from tests.support.postgres import cluster
 from tests.support.processes import python, until
 
 MOVED = "read-only, since copy has moved its data to the (SQLite|PostgreSQL) storage"
@@ -501,3 +502,18 @@ def test_a_copy_that_was_interrupted_goes_on_after_an_upgrade(move):
             new.hooks.publish("a", 2)
         copy(source, target)
     assert (list(new.hooks.events()), len(list(new.hooks.webhooks()))) == ([event], 1)
+
+
+@pytest.mark.usefixtures("postgres")
+def test_a_copy_does_not_wait_for_a_long_autovacuum(dispatcher):
+    slow = {"autovacuum_vacuum_cost_delay": "100ms", "autovacuum_vacuum_cost_limit": 1}
+    with cluster(autovacuum_naptime="1s", **slow) as server:
+        hooks = dispatcher(source := open_storage(server.url()))
+        hooks.publish_many(NewEvent("a", "x" * 1000) for _ in range(3000))
+        # A session reports its counts of rows as it ends.
+        source.close()
+        running = "SELECT 1 FROM pg_stat_activity WHERE query LIKE 'autovacuum:%hookpost_events'"
+        until(lambda: server.execute(running), timeout=60)
+        copy(source, target := MemoryStorage())
+        hooks.close()
+    assert len(list(dispatcher(target).events())) == 3000

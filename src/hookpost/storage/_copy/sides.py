@@ -157,6 +157,9 @@ class _Postgres(Side):
         )
 
     def lock(self, tables: Sequence[str]) -> None:
+        # Autovacuum yields only to a wait of over a second. This lock holds up no writer meanwhile.
+        self.run("SET LOCAL lock_timeout = '5s'", ())
+        self.run(f"LOCK TABLE {', '.join(tables)} IN SHARE UPDATE EXCLUSIVE MODE", ())
         # This gives way, to try again, before PostgreSQL ends a host's transaction as deadlocked.
         self.run("SET LOCAL lock_timeout = '500ms'", ())
         self.run(f"LOCK TABLE {', '.join(tables)} IN SHARE ROW EXCLUSIVE MODE", ())
