@@ -293,3 +293,25 @@ def test_a_set_of_frozen_models_is_sent_as_pydantic_writes_it(dispatcher):
 
     event = dispatcher().publish("a", Labelled(labels={Label(name="x")}))
     assert event.data == {"labels": [{"name": "x"}]}
+
+
+@pytest.mark.parametrize(
+    "bad", [float("nan"), {1: 1, "1": 2}, iter([1])], ids=["nan", "keys", "iter"]
+)
+@pytest.mark.parametrize("place", ["field", "extra", "computed"])
+def test_a_model_with_a_set_of_models_is_checked_like_any_other(dispatcher, bad, place):
+    class Label(pydantic.BaseModel, frozen=True):
+        name: str
+
+    class Labelled(pydantic.BaseModel, extra="allow"):
+        labels: set[Label]
+        field: Any = None
+
+        @pydantic.computed_field
+        @property
+        def computed(self) -> Any:
+            return bad if place == "computed" else None
+
+    given = {} if place == "computed" else {place: bad}
+    with pytest.raises(InvalidInputError, match=r"NaN|same as text|an iterator"):
+        dispatcher().publish("a", Labelled(labels={Label(name="x")}, **given))

@@ -115,6 +115,14 @@ def _version_1_model(kind: type) -> Any:
     return model if hasattr(model, "__config__") and hasattr(model, "__fields__") else None
 
 
+def values_of(value: Any) -> dict[str, object]:
+    """What a model or a dataclass holds, undumped, with its extra and computed fields."""
+    values = dataclass_values(value) if dataclasses.is_dataclass(value) else dict(value)
+    for name in getattr(value.__class__, "model_computed_fields", ()):
+        values[name] = getattr(value, name)
+    return values
+
+
 def dataclass_values(value: Any) -> dict[str, object]:
     return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
 

@@ -1,6 +1,5 @@
 """The JSON form of each kind of object that a host may publish."""
 
-import contextlib
 import dataclasses
 import json
 import math
@@ -36,9 +35,12 @@ def simplify(value: Any) -> object:
     kind = value.__class__
     if models.is_model(kind):
         models.load_rows(value)
-        # pydantic cannot dump a set of models as Python, since each becomes a dict.
-        with contextlib.suppress(TypeError):
-            _check_dumped(models.dump(value, "python"))
+        try:
+            dumped = models.dump(value, "python")
+        except TypeError:
+            # pydantic cannot dump a set of models as Python, since each becomes a dict.
+            dumped = models.values_of(value)
+        _check_dumped(dumped)
         return models.dump(value, "json")
     if isinstance(value, Mapping):
         return dict(value)
@@ -78,7 +80,7 @@ def _duration_text(duration: timedelta) -> str:
     return f"{sign}P{length.days}DT{hours:02}H{minutes:02}M{seconds:02}{fraction}S"
 
 
-def _check_dumped(value: object) -> None:
+def _check_dumped(value: Any) -> None:
     """Refuse what pydantic's JSON mode would change without a word."""
     if value is None or isinstance(value, (str, int)):
         return
@@ -94,3 +96,5 @@ def _check_dumped(value: object) -> None:
             _check_dumped(item)
     elif isinstance(value, Iterator):
         raise ValueError("it holds a file or an iterator; read it first")
+    elif models.is_model(value.__class__) or dataclasses.is_dataclass(value.__class__):
+        _check_dumped(models.values_of(value))
