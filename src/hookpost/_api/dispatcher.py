@@ -35,7 +35,7 @@ from hookpost._webhooks.formats import Formats
 from hookpost._webhooks.managing import Manager
 from hookpost._webhooks.settings import Settings
 from hookpost._worker.worker import Worker, WorkerOptions
-from hookpost.errors import DeletedError, InvalidInputError
+from hookpost.errors import DeletedError
 from hookpost.formats import TimestampedFormat, WireFormat
 from hookpost.records import Alert, ClientCert, EventType, Webhook, WebhookDelivery
 from hookpost.storage import EventMatch, Storage
@@ -178,10 +178,9 @@ class Dispatcher(WebhookMethods, PublishingMethods, DeliveryMethods, RunningMeth
         `deliver_at`, not the data of a cancelled event that was never sent, no `dedupe_key` or
         `order_key`, and nothing of the sender's own set-up in an attempt's `error`.
         """
-        if tenant is None:
-            raise InvalidInputError("tenant", "is None, which is usually a slip; name the tenant")
+        owner = checks.named_tenant(tenant)
         most = checks.whole(max_webhooks, "max_webhooks", 0)
-        return TenantView(self._engine, Customer(self._database, tenant, most))
+        return TenantView(self._engine, Customer(self._database, owner, most))
 
     def prune(self, *, before: datetime) -> int:
         """Delete older events with their log rows, but none with work left. Returns the count."""
@@ -195,9 +194,7 @@ class Dispatcher(WebhookMethods, PublishingMethods, DeliveryMethods, RunningMeth
 
     def erase_tenant(self, tenant: Key) -> int:
         """Delete a tenant's webhooks, secrets, events and rows. Returns the count of events."""
-        if tenant is None or (isinstance(tenant, str) and not tenant.strip()):
-            raise InvalidInputError("tenant", "is None or empty; name the tenant to erase")
-        owner = checks.tenant(tenant)
+        owner = checks.named_tenant(tenant)
         for webhook in self.webhooks(tenant=owner):
             with contextlib.suppress(DeletedError), then_rest():
                 self._engine.manager.delete(webhook.id.hex, self._scope.check_change)

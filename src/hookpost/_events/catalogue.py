@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from hookpost._values import checks, limits, models, payload
+from hookpost._webhooks.filters import types_named
 from hookpost._webhooks.patterns import PING, check_type, folded, selecting
 from hookpost.errors import InvalidInputError
 from hookpost.records import EventType
@@ -54,11 +55,11 @@ class Catalogue:
             hint = _hint(pattern, self._current_patterns)
             raise InvalidInputError("events", f"holds {pattern!r}, which matches {matched}{hint}")
 
-    def check_filtered_types(self, names: Collection[str]) -> None:
-        """Refuse a type that a filter would look for in vain. A filter heeds letter case."""
+    def check_filtered_types(self, filter: str | None, stored: str | None) -> None:
+        """Refuse a type that a filter newly looks for in vain. A filter heeds letter case."""
         if not self.types:
             return
-        for name in sorted({*names} - {PING}):
+        for name in sorted(types_named(filter) - types_named(stored) - {PING}):
             found = self._by_name.get(name.lower())
             if found is None or found.name != name:
                 shown = name[: limits.TYPE]

@@ -79,6 +79,13 @@ def tenant(value: object) -> str:
     return checked
 
 
+def named_tenant(value: object) -> str:
+    """A tenant where `None` would be a slip."""
+    if value is None or (isinstance(value, str) and not value.strip()):
+        raise InvalidInputError("tenant", "is None or empty; name the tenant")
+    return tenant(value)
+
+
 def whole(value: object, field: str, least: int, most: int = 2**31 - 1) -> int:
     if isinstance(value, bool) or not isinstance(value, int) or not least <= value <= most:
         raise InvalidInputError(field, f"must be a whole number from {least} to {most}")

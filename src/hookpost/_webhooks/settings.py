@@ -35,8 +35,8 @@ class Settings:
     formats: Formats
     check_patterns: Callable[[list[str], Collection[str]], None]
     """The catalogue's check on new patterns, which also gets those that are stored."""
-    check_filtered_types: Callable[[Collection[str]], None]
-    """Its check on the types that a filter newly names."""
+    check_filtered_types: Callable[[str | None, str | None], None]
+    """Its check on a new filter, which also gets the one that is stored."""
 
     def applied(self, row: WebhookRow, given: Given, now: int) -> WebhookRow:
         """The row with these settings. If any is refused, nothing has changed."""
@@ -50,9 +50,7 @@ class Settings:
             row = replace(row, patterns=json.dumps(wanted))
         if "filter" in given:
             checked = filters.check_filter(given["filter"])
-            self.check_filtered_types(
-                filters.types_named(checked) - filters.types_named(row.event_filter)
-            )
+            self.check_filtered_types(checked, row.event_filter)
             row = replace(row, event_filter=checked)
         if "description" in given:
             text = checks.text(given["description"], "description", limits.DESCRIPTION)
